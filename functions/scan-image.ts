@@ -1,0 +1,4 @@
+import { queueHandler } from '../lib/runtime/handler.ts';
+import { scanImage } from '../lib/scans/scan-image.ts';
+
+export const handler = queueHandler(scanImage);

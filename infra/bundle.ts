@@ -1,0 +1,29 @@
+import { join } from 'node:path';
+import { build } from 'esbuild';
+
+export const ROOT: string = join(import.meta.dirname, '..');
+
+/** Bundles an entry file as `index.mjs`. Each `import()` is a file of its own, and costs nothing until it runs. */
+export async function bundle(entry: string, outdir: string): Promise<void> {
+  await build({
+    absWorkingDir: ROOT,
+    entryPoints: { index: entry },
+    outdir,
+    outExtension: { '.js': '.mjs' },
+    bundle: true,
+    splitting: true,
+    format: 'esm',
+    platform: 'node',
+    target: 'node24',
+    // The AWS SDK's ES modules can be tree-shaken, and its CommonJS cannot.
+    mainFields: ['module', 'main'],
+    // Names stay, for the sake of stack traces.
+    minifySyntax: true,
+    minifyWhitespace: true,
+    lineLimit: 200,
+    banner: {
+      js: "import{createRequire as __require_from}from'node:module';const require=__require_from(import.meta.url);",
+    },
+    logLevel: 'warning',
+  });
+}

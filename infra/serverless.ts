@@ -1,0 +1,7 @@
+// Builds, and then runs the Serverless Framework (osls) with this script's arguments.
+import { spawnSync } from 'node:child_process';
+import { ROOT } from './bundle.ts';
+
+await import('./build.ts');
+const env = { ...process.env, SLS_TELEMETRY_DISABLED: '1' };
+process.exitCode = spawnSync('osls', process.argv.slice(2), { cwd: ROOT, env, stdio: 'inherit' }).status ?? 1;

@@ -1,0 +1,47 @@
+import { messageOf } from '../errors.ts';
+import type { Chore } from '../feature.ts';
+import { FEATURES } from '../features.ts';
+import { done } from '../runtime/outcome.ts';
+import type { Visit } from '../runtime/visit.ts';
+import type { Worker } from '../runtime/worker.ts';
+import { recordHeartbeat } from './heartbeat.ts';
+import { type CleanupKey, cleanupRoute } from './route.ts';
+
+export interface Findings {
+  readonly chores: readonly Chore[];
+  /** One for each feature that could not look. */
+  readonly problems: readonly string[];
+}
+
+/** Asks every feature that is on for its chores. One that fails holds back no other. */
+export async function findChores(visit: Visit): Promise<Findings> {
+  const problems: string[] = [];
+  const found = await Promise.all(
+    FEATURES.map(async (feature) => {
+      const context = await visit.enter(feature.section);
+      if (context.settings.mode === 'off') return [];
+      return feature.chores(context).catch((error: unknown) => {
+        problems.push(`${feature.section.key}: ${messageOf(error)}`);
+        return [];
+      });
+    }),
+  );
+  return { chores: found.flat(), problems };
+}
+
+export const cleanupWorker: Worker<CleanupKey> = {
+  route: cleanupRoute,
+  prepare: (_keys, visit) => async (key) => {
+    const { store, queues, now } = visit.runtime;
+    if (key.type === 'heartbeat') {
+      const heartbeat = await recordHeartbeat(store, visit.member.name, key, now());
+      // The forwarder cannot write. Reading the settings here throws the error that becomes an Event.
+      if (heartbeat.settingsProblem) await visit.settings();
+      return done;
+    }
+    const { chores, problems } = await findChores(visit);
+    await queues.wake(chores.map((chore) => chore.wake));
+    if (problems.length > 0) throw new Error(problems.join('; '));
+    return done;
+  },
+};

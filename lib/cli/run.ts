@@ -1,0 +1,23 @@
+import { Command, Option } from 'commander';
+import type { RunOptions } from '../local/run.ts';
+import { LEVELS } from '../telemetry/log.ts';
+import { withLocalOptions } from './local-options.ts';
+import { examples, interrupted } from './program.ts';
+
+export function runCommand(): Command {
+  return withLocalOptions(new Command('run'))
+    .description('run the forwarder and every function in this process, with no AWS')
+    .option('--once', 'reconcile what exists, run one cleanup, and exit')
+    .option('--dry-run', 'log what would change, and write nothing')
+    .addOption(new Option('--log-level <level>', 'the least that is logged').choices(LEVELS).default('info'))
+    .addOption(new Option('--log-format <format>', 'how it is logged').choices(['text', 'json']).default('text'))
+    .addHelpText(
+      'after',
+      examples('ashore run --once --dry-run', 'ashore run --context east --context west --config config.yaml'),
+    )
+    .action(async (options: RunOptions) => {
+      const stopped = interrupted();
+      const { runLocally } = await import('../local/run.ts');
+      process.exitCode = await runLocally(options, stopped);
+    });
+}

@@ -1,0 +1,29 @@
+export function chunk<T>(items: readonly T[], size: number): T[][] {
+  return Array.from({ length: Math.ceil(items.length / size) }, (_, at) => items.slice(at * size, (at + 1) * size));
+}
+
+/** Keeps the first item of each identity. */
+export function uniqueBy<T>(items: Iterable<T>, identity: (item: T) => string): T[] {
+  const seen = new Map<string, T>();
+  for (const item of items) remember(seen, identity(item), () => item);
+  return [...seen.values()];
+}
+
+interface Cache<K, V> {
+  get(key: K): V | undefined;
+  set(key: K, value: V): unknown;
+}
+
+/** The cached value for a key, made on first use. */
+export function remember<K, V>(cache: Cache<K, V>, key: K, make: () => V): V {
+  const known = cache.get(key);
+  if (known !== undefined) return known;
+  const made = make();
+  cache.set(key, made);
+  return made;
+}
+
+/** Orders by code unit, so that the result does not depend on the machine's locale. */
+export function compareText(a: string, b: string): number {
+  return Number(a > b) - Number(a < b);
+}

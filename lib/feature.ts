@@ -1,0 +1,27 @@
+import type { ClusterView, Subscription } from './forwarder/subscription.ts';
+import type { Draft } from './kube/objects.ts';
+import type { Route, Wake } from './queue/route.ts';
+import type { Context } from './runtime/visit.ts';
+import type { FeatureSettings, Section } from './settings/section.ts';
+
+/** Something that `cleanup` found to do. The feature's own function does it. */
+export interface Chore {
+  readonly wake: Wake;
+  /** What a dry run prints. */
+  readonly description: string;
+}
+
+/**
+ * All that the rest of Ashore knows of a feature. The forwarder and every function load this, so it stays light:
+ * what only one of them needs is behind an `import()`.
+ */
+export interface Feature<S extends FeatureSettings = FeatureSettings> {
+  readonly section: Section<S>;
+  /** One for each of its entry files in functions/. */
+  readonly routes: readonly Route[];
+  /** Called unless the feature is off, and again when settings, CRDs or a ConfigMap that it read change. */
+  subscriptions(settings: S, view: ClusterView): readonly Subscription[] | Promise<readonly Subscription[]>;
+  /** Finds what no event announces. It only reads. */
+  chores(context: Context<S>): Promise<readonly Chore[]>;
+  crds(settings: S): Promise<readonly Draft[]>;
+}

@@ -1,0 +1,19 @@
+import type { Connection } from '../kube/connection.ts';
+import type { FleetSettings } from './settings.ts';
+
+export interface Member {
+  readonly name: string;
+  /** Whether this cluster's own Rego may run in our functions. */
+  readonly allowsCustomPolicies: boolean;
+  /** Whether a message with this SQS `SenderId` may speak for the cluster. */
+  acceptsSender(senderId: string): boolean;
+  /** The connection that the named function uses. Each may have an identity of its own. */
+  connect(functionName: string): Connection;
+}
+
+/** The clusters, and whatever spans them or grants power. None of it can be changed from inside a cluster. */
+export interface Fleet {
+  names(): Promise<readonly string[]>;
+  member(name: string): Promise<Member | undefined>;
+  settings(): Promise<FleetSettings>;
+}

@@ -1,0 +1,35 @@
+import * as z from 'zod';
+
+const registryHost = z
+  .string()
+  .toLowerCase()
+  .regex(/^[a-z0-9*.[\]:-]+$/, 'expected a host such as registry.example.com:5000, with no scheme or path');
+
+const registrySchema = z.strictObject({
+  /** As images name it. `*` stands for any part of one DNS label, or for the port. */
+  host: registryHost,
+  /** The clusters that may use this entry; all when absent. */
+  clusters: z.array(z.string()).optional(),
+  /** Pull from here in its place: a host, with or without a path. */
+  mirror: z
+    .string()
+    .regex(/^[\w.[\]:-]+(\/[a-z0-9._-]+)*$/, 'expected a host and optional path, with no scheme')
+    .optional(),
+  /** PEM. */
+  ca: z.string().optional(),
+  credentials: z.strictObject({ username: z.string(), password: z.string() }).optional(),
+  /** Log in to ECR: with this role if there is one, and otherwise with the function's own. */
+  ecr: z.strictObject({ roleArn: z.string().optional() }).optional(),
+});
+
+export const fleetSettingsSchema = z.strictObject({
+  /** The cluster whose Watchers apply to all others. */
+  hub: z.string().optional(),
+  listenerAddress: z.url({ protocol: /^https?$/ }).optional(),
+  /** When present, images from any other host are not scanned. */
+  allowedRegistries: z.array(registryHost).optional(),
+  registries: z.array(registrySchema).default([]),
+});
+
+export type RegistrySettings = z.output<typeof registrySchema>;
+export type FleetSettings = z.output<typeof fleetSettingsSchema>;

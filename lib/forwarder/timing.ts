@@ -1,0 +1,24 @@
+export interface Timing {
+  /** How long keys are merged before they are sent. */
+  readonly windowMs: number;
+  readonly firstBackoffMs: number;
+  /** The server is asked to end each watch after between this and a fifth less. */
+  readonly watchSeconds: number;
+  /** A watch that stays silent this much longer than it was to last is taken for dead. */
+  readonly idleGraceMs: number;
+  readonly resyncMs: number;
+  readonly heartbeatMs: number;
+  /** How often discovery is read again with no CRD event: aggregated APIs come and go without one. */
+  readonly replanMs: number;
+}
+
+export const TIMING: Timing = {
+  windowMs: 150,
+  firstBackoffMs: 800,
+  // Under the 350 s after which AWS's load balancers and NAT gateways drop an idle connection.
+  watchSeconds: 290,
+  idleGraceMs: 5000,
+  resyncMs: 3_600_000,
+  heartbeatMs: 300_000,
+  replanMs: 120_000,
+};

@@ -1,0 +1,42 @@
+/** The API server answered, and said no. */
+export class ApiError extends Error {
+  override readonly name = 'ApiError';
+  readonly status: number;
+  readonly retryAfterSeconds: number | undefined;
+
+  constructor(status: number, message: string, retryAfterSeconds?: number) {
+    super(message);
+    this.status = status;
+    this.retryAfterSeconds = retryAfterSeconds;
+  }
+}
+
+/** The API server gave no answer. */
+export class UnreachableError extends Error {
+  override readonly name: string = 'UnreachableError';
+}
+
+export class SilenceError extends UnreachableError {
+  override readonly name = 'SilenceError';
+}
+
+export function hasStatus(error: unknown, ...statuses: readonly number[]): error is ApiError {
+  return error instanceof ApiError && statuses.includes(error.status);
+}
+
+/** etcd's limit surfaces as a 500 and the API server's own as a 413. Neither passes with time. */
+export function isTooLarge(error: unknown): boolean {
+  return (
+    hasStatus(error, 413) || (hasStatus(error, 500) && /request is too large|ResourceExhausted/.test(error.message))
+  );
+}
+
+/** Turns a refusal with one of these statuses into `undefined`. */
+export async function unless<T>(statuses: readonly number[], request: Promise<T>): Promise<T | undefined> {
+  try {
+    return await request;
+  } catch (error) {
+    if (hasStatus(error, ...statuses)) return undefined;
+    throw error;
+  }
+}

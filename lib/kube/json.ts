@@ -1,0 +1,87 @@
+declare global {
+  interface JSON {
+    rawJSON(text: string): unknown;
+    isRawJSON(value: unknown): value is { readonly rawJSON: string };
+  }
+}
+
+const LONG_NUMBER = /[:,[]\s*-?\d{16,}\s*[,\]}]/;
+
+function keepLongIntegers(_key: string, value: unknown, context?: { source?: string }): unknown {
+  const isRounded = Number.isInteger(value) && !Number.isSafeInteger(value);
+  return isRounded && context?.source !== undefined ? JSON.rawJSON(context.source) : value;
+}
+
+/** Kubernetes has 64-bit integers. Those that a double would round stay `JSON.rawJSON`, and so are written back exactly. */
+export function parseJson<T>(text: string): T {
+  return JSON.parse(text, LONG_NUMBER.test(text) ? keepLongIntegers : undefined);
+}
+
+const [NEWLINE, QUOTE, BACKSLASH, OPEN_BRACE, CLOSE_BRACE, OPEN_BRACKET, CLOSE_BRACKET] = Buffer.from('\n"\\{}[]');
+
+/** Splits a watch into its lines. */
+export async function* splitLines(chunks: AsyncIterable<Buffer>): AsyncGenerator<string> {
+  let parts: Buffer[] = [];
+  for await (const chunk of chunks) {
+    let start = 0;
+    for (let end = chunk.indexOf(NEWLINE as number); end !== -1; end = chunk.indexOf(NEWLINE as number, start)) {
+      yield join(parts, chunk.subarray(start, end));
+      parts = [];
+      start = end + 1;
+    }
+    if (start < chunk.length) parts.push(chunk.subarray(start));
+  }
+  if (parts.length > 0) throw new Error('the stream ended in the middle of a line');
+}
+
+function join(parts: readonly Buffer[], last: Buffer): string {
+  return (parts.length === 0 ? last : Buffer.concat([...parts, last])).toString();
+}
+
+/**
+ * Yields each item of a List as it arrives and returns the rest, with `items` empty. Memory then follows the largest
+ * object and not the page, which is what lets the forwarder fit its limit. `items` is a List's only top-level array.
+ */
+export async function* splitList(chunks: AsyncIterable<Buffer>): AsyncGenerator<string, string> {
+  const scanner = new ListScanner();
+  for await (const chunk of chunks) yield* scanner.feed(chunk);
+  return Buffer.from(scanner.envelope).toString();
+}
+
+const ITEM_DEPTH = 2;
+
+class ListScanner {
+  readonly envelope: number[] = [];
+  #parts: Buffer[] = [];
+  #depth = 0;
+  #inItems = false;
+  #inString = false;
+  #escaped = false;
+
+  feed(chunk: Buffer): string[] {
+    const items: string[] = [];
+    let start = 0;
+    for (let at = 0; at < chunk.length; at++) {
+      const byte = chunk[at] as number;
+      const wasInItems = this.#inItems;
+      if (this.#inString) {
+        this.#inString = this.#escaped || byte !== QUOTE;
+        this.#escaped = !this.#escaped && byte === BACKSLASH;
+      } else if (byte === QUOTE) {
+        this.#inString = true;
+      } else if (byte === OPEN_BRACE || byte === OPEN_BRACKET) {
+        if (this.#depth === ITEM_DEPTH) start = at;
+        if (++this.#depth === ITEM_DEPTH) this.#inItems = byte === OPEN_BRACKET;
+      } else if (byte === CLOSE_BRACE || byte === CLOSE_BRACKET) {
+        if (--this.#depth < ITEM_DEPTH) this.#inItems = false;
+        if (this.#inItems && this.#depth === ITEM_DEPTH) {
+          items.push(join(this.#parts, chunk.subarray(start, at + 1)));
+          this.#parts = [];
+        }
+      }
+      if (!(wasInItems && this.#inItems)) this.envelope.push(byte);
+    }
+    if (this.#inItems && this.#depth > ITEM_DEPTH) this.#parts.push(chunk.subarray(start));
+    return items;
+  }
+}

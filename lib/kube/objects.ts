@@ -1,0 +1,105 @@
+export type StringMap = Readonly<Record<string, string>>;
+
+/** A kind as one version of the API serves it. */
+export interface Resource {
+  /** Empty for the core group. */
+  readonly group: string;
+  readonly version: string;
+  readonly kind: string;
+  readonly plural: string;
+  readonly namespaced: boolean;
+}
+
+export interface Ref {
+  readonly namespace?: string | undefined;
+  readonly name: string;
+}
+
+/** Names one object of any kind. */
+export interface Subject extends Ref {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly uid?: string | undefined;
+}
+
+export interface OwnerReference {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly name: string;
+  readonly uid: string;
+  readonly controller?: boolean;
+  readonly blockOwnerDeletion?: boolean;
+}
+
+export interface DraftMeta extends Ref {
+  readonly uid?: string;
+  readonly resourceVersion?: string;
+  readonly labels?: StringMap;
+  readonly annotations?: StringMap;
+  readonly ownerReferences?: readonly OwnerReference[];
+  readonly finalizers?: readonly string[];
+}
+
+export interface ObjectMeta extends DraftMeta {
+  readonly uid: string;
+  readonly resourceVersion: string;
+  readonly creationTimestamp: string;
+  readonly generation?: number;
+  readonly deletionTimestamp?: string;
+}
+
+/** An object as we would like it to be. */
+export interface Draft {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly metadata: DraftMeta;
+}
+
+/** An object as the API server holds it. */
+export interface KubeObject extends Draft {
+  readonly metadata: ObjectMeta;
+}
+
+export interface ConfigMap extends KubeObject {
+  readonly data?: StringMap;
+}
+
+export interface Secret extends KubeObject {
+  readonly type?: string;
+  /** Values are base64. */
+  readonly data?: StringMap;
+}
+
+export interface Condition {
+  readonly type: string;
+  readonly status: 'True' | 'False' | 'Unknown';
+  readonly reason: string;
+  readonly message: string;
+  readonly lastTransitionTime: string;
+  readonly observedGeneration?: number;
+}
+
+export function apiVersionOf({ group, version }: Pick<Resource, 'group' | 'version'>): string {
+  return group === '' ? version : `${group}/${version}`;
+}
+
+export function groupOf(apiVersion: string): string {
+  return apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));
+}
+
+export function controllerOf(object: Draft): OwnerReference | undefined {
+  return object.metadata.ownerReferences?.find((owner) => owner.controller === true);
+}
+
+export function subjectOf({ apiVersion, kind, metadata }: Draft): Subject {
+  return { apiVersion, kind, namespace: metadata.namespace, name: metadata.name, uid: metadata.uid };
+}
+
+export function describeRef({ namespace, name }: Ref): string {
+  return namespace ? `${namespace}/${name}` : name;
+}
+
+/** The API keeps whole seconds, so a finer time would never compare equal to what was stored. */
+export function kubeTime(epochMs: number): string {
+  return `${new Date(epochMs).toISOString().slice(0, 19)}Z`;
+}

@@ -1,0 +1,175 @@
+import { setMaxListeners } from 'node:events';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { cleanupRoute } from '../cleanup/route.ts';
+import { messageOf } from '../errors.ts';
+import { FEATURES } from '../features.ts';
+import type { Fleet } from '../fleet/fleet.ts';
+import { Forwarder } from '../forwarder/forwarder.ts';
+import type { Timing } from '../forwarder/timing.ts';
+import { ROUTES, WAKE } from '../functions.ts';
+import { deadLetterQueue, TIMER_DEAD_LETTER_QUEUE, TIMER_QUEUE, workQueue } from '../queue/queues.ts';
+import type { Route } from '../queue/route.ts';
+import type { Handler } from '../runtime/handler.ts';
+import {
+  CLEANUP_PERIOD_SECONDS,
+  RETRY_DELAYS_SECONDS,
+  type Runtime,
+  TIMER_HORIZON_SECONDS,
+} from '../runtime/runtime.ts';
+import { folderBucket } from '../store/folder.ts';
+import { Store } from '../store/store.ts';
+import type { Log } from '../telemetry/log.ts';
+import { Trivy } from '../trivy/trivy.ts';
+import { type EmbeddedSqs, startEmbeddedSqs } from './embedded-sqs.ts';
+import { invocationOf, type Mapping, Poller } from './poller.ts';
+import { Tally } from './tally.ts';
+
+export interface HostOptions {
+  readonly fleet: Fleet;
+  readonly stateDir: string;
+  readonly log: Log;
+  /** For Trivy. */
+  readonly env: NodeJS.ProcessEnv;
+  readonly settingsFile?: string | undefined;
+  readonly dryRun?: boolean | undefined;
+  /** Retry briefly, and set no timer for expiries or backoff. */
+  readonly once?: boolean | undefined;
+  readonly timing?: Partial<Timing>;
+  readonly runtime?: Partial<Runtime>;
+}
+
+const ONCE_RETRY_DELAYS_SECONDS = [1, 1, 2, 4];
+
+/** The whole product in one process: the real forwarders and handlers, over an embedded SQS and a folder. */
+export class Host {
+  readonly runtime: Runtime;
+  readonly tally = new Tally();
+  readonly sqs: EmbeddedSqs;
+  readonly forwarders = new Map<string, Forwarder>();
+  readonly #options: HostOptions;
+  readonly #stopped = new AbortController();
+  readonly #pollers: readonly Poller[];
+  readonly #polling: Promise<unknown>;
+  readonly #mappings: readonly Mapping[];
+  #schedule: NodeJS.Timeout | undefined;
+
+  /** Starts the queues and functions. Nothing happens until `watch` or `cleanup`. */
+  static async start(options: HostOptions): Promise<Host> {
+    const [sqs, mappings] = await Promise.all([startEmbeddedSqs(), Promise.all([...ROUTES, WAKE].map(mappingOf))]);
+    return new Host(options, sqs, mappings);
+  }
+
+  private constructor(options: HostOptions, sqs: EmbeddedSqs, mappings: readonly Mapping[]) {
+    const { fleet, stateDir, log, env, settingsFile, dryRun = false, once } = options;
+    setMaxListeners(0, this.#stopped.signal);
+    this.#options = options;
+    this.#mappings = mappings;
+    this.sqs = sqs;
+    this.runtime = {
+      host: 'local',
+      queues: sqs.queues,
+      store: new Store(folderBucket(stateDir)),
+      fleet,
+      trivy: new Trivy(env, join(stateDir, 'trivy')),
+      log,
+      meter: this.tally,
+      now: Date.now,
+      shutdown: this.#stopped.signal,
+      dryRun,
+      settingsFile,
+      retryDelaysSeconds: once ? ONCE_RETRY_DELAYS_SECONDS : RETRY_DELAYS_SECONDS,
+      timerHorizonSeconds: once ? 0 : TIMER_HORIZON_SECONDS,
+      ...options.runtime,
+    };
+    this.#pollers = mappings.map((mapping) => new Poller(mapping, sqs.client, this.runtime));
+    this.#polling = Promise.all(this.#pollers.map((poller) => poller.run(this.#stopped.signal)));
+  }
+
+  /** Starts a forwarder for each cluster, and waits for their first lists. Returns the problems of those that have any. */
+  async watch(): Promise<Map<string, readonly string[]>> {
+    const { fleet, queues, log, settingsFile } = this.runtime;
+    const problems = new Map<string, readonly string[]>();
+    const watching = (await fleet.names()).map(async (cluster) => {
+      const connection = (await fleet.member(cluster))?.connect('forwarder');
+      if (!connection) return;
+      const options = { cluster, connection, queues, settingsFile, features: FEATURES, timing: this.#options.timing };
+      const forwarder = new Forwarder({ ...options, log: log.with({ cluster }) });
+      this.forwarders.set(cluster, forwarder);
+      const found = await forwarder.settled();
+      if (found.length > 0) problems.set(cluster, found);
+    });
+    await Promise.all(watching);
+    return problems;
+  }
+
+  /** Stops the forwarders, once their keys are in the queues. */
+  async stopWatching(): Promise<void> {
+    await Promise.all(this.forwarders.values().map((forwarder) => forwarder.stop()));
+    this.forwarders.clear();
+  }
+
+  /** Invokes a function directly, as a schedule or `serverless invoke` does. */
+  invoke(name: string, event: object): Promise<unknown> {
+    const mapping = this.#mappings.find((each) => each.name === name);
+    if (!mapping) throw new Error(`there is no function named ${name}`);
+    return (mapping.handler as Handler<object, unknown>)(
+      event,
+      invocationOf(this.runtime, name, mapping.timeoutSeconds),
+    );
+  }
+
+  cleanup(): Promise<unknown> {
+    return this.invoke(cleanupRoute.name, {});
+  }
+
+  scheduleCleanup(): void {
+    const run = (): unknown =>
+      this.cleanup().catch((error: unknown) => this.runtime.log.error('cleanup failed', { error: messageOf(error) }));
+    this.#schedule = setInterval(run, CLEANUP_PERIOD_SECONDS * 1000);
+    run();
+  }
+
+  /** Messages that are waiting or being worked on. */
+  pending({ timers = true } = {}): Promise<number> {
+    return this.#depth([...ROUTES.map(({ name }) => workQueue(name)), ...(timers ? [TIMER_QUEUE] : [])]);
+  }
+
+  deadLetters(): Promise<number> {
+    return this.#depth([...ROUTES.map(({ name }) => deadLetterQueue(name)), TIMER_DEAD_LETTER_QUEUE]);
+  }
+
+  /** Resolves when the queues are empty. They are read one by one, so it takes two readings with no invocation between. */
+  async drained({ timers = true } = {}): Promise<void> {
+    const begun = (): number => this.#pollers.reduce((sum, { invocations }) => sum + invocations, 0);
+    while (!this.#stopped.signal.aborted) {
+      const before = begun();
+      if ((await this.pending({ timers })) === 0 && (await this.pending({ timers })) === 0 && begun() === before)
+        return;
+      await sleep(200);
+    }
+  }
+
+  async stop(): Promise<void> {
+    clearInterval(this.#schedule);
+    await this.stopWatching();
+    this.#stopped.abort(new Error('ashore is stopping'));
+    await this.#polling;
+    await this.sqs.stop();
+  }
+
+  async #depth(queueNames: readonly string[]): Promise<number> {
+    return (await Promise.all(queueNames.map((name) => this.sqs.depth(name)))).reduce((sum, depth) => sum + depth, 0);
+  }
+}
+
+async function mappingOf({
+  name,
+  timeoutSeconds,
+  batchSize,
+}: Pick<Route, 'name' | 'timeoutSeconds' | 'batchSize'>): Promise<Mapping> {
+  const { handler } = (await import(`../../functions/${name}.ts`)) as { handler: Handler };
+  const queueName = name === WAKE.name ? TIMER_QUEUE : workQueue(name);
+  // A function that takes one message at a time does so because each is heavy.
+  return { name, queueName, handler, timeoutSeconds, batchSize, concurrency: batchSize === 1 ? 2 : 16 };
+}

@@ -1,0 +1,39 @@
+import { S3Client } from '@aws-sdk/client-s3';
+import { SSMClient } from '@aws-sdk/client-ssm';
+import * as z from 'zod';
+import { ssmFleet } from '../fleet/ssm.ts';
+import { checked } from '../queue/message.ts';
+import { Queues, sqsClient } from '../queue/queues.ts';
+import { s3Bucket } from '../store/s3.ts';
+import { Store } from '../store/store.ts';
+import { cloudWatchMeter } from '../telemetry/cloudwatch-meter.ts';
+import { jsonLog } from '../telemetry/json-log.ts';
+import { Trivy } from '../trivy/trivy.ts';
+import { RETRY_DELAYS_SECONDS, type Runtime, TIMER_HORIZON_SECONDS } from './runtime.ts';
+
+const environmentSchema = z.object({
+  /** The stack's name, such as ashore-prod. */
+  ASHORE_SERVICE: z.string(),
+  ASHORE_QUEUE_URL_PREFIX: z.url(),
+  ASHORE_BUCKET: z.string(),
+  ASHORE_FLEET_PATH: z.string().startsWith('/'),
+  /** Role ids, separated by commas, whose messages may name any cluster. */
+  ASHORE_FUNCTION_ROLE_IDS: z.string(),
+});
+
+export function awsRuntime(env: NodeJS.ProcessEnv): Runtime {
+  const config = checked(env, environmentSchema);
+  return {
+    host: 'aws',
+    queues: new Queues(sqsClient(), config.ASHORE_QUEUE_URL_PREFIX),
+    store: new Store(s3Bucket(new S3Client(), config.ASHORE_BUCKET)),
+    fleet: ssmFleet(new SSMClient(), config.ASHORE_FLEET_PATH, config.ASHORE_FUNCTION_ROLE_IDS.split(',')),
+    trivy: new Trivy(env, '/tmp/trivy'),
+    log: jsonLog(),
+    meter: cloudWatchMeter(config.ASHORE_SERVICE),
+    now: Date.now,
+    dryRun: false,
+    retryDelaysSeconds: RETRY_DELAYS_SECONDS,
+    timerHorizonSeconds: TIMER_HORIZON_SECONDS,
+  };
+}

@@ -1,0 +1,96 @@
+import * as z from 'zod';
+import { uniqueBy } from '../collections.ts';
+import { hasStatus } from '../kube/errors.ts';
+import type { KubeObject, Secret } from '../kube/objects.ts';
+import type { KubeReader } from '../kube/reader.ts';
+import { SECRETS, SERVICE_ACCOUNTS } from '../kube/resources.ts';
+import type { Login } from '../trivy/images.ts';
+import { registryOf } from './image-reference.ts';
+import { hostMatches } from './registry-guard.ts';
+import type { Access } from './results.ts';
+
+export interface Logins {
+  readonly logins: readonly Login[];
+  /** Why a pull secret was of no use. */
+  readonly notes: readonly string[];
+}
+
+interface ServiceAccount extends KubeObject {
+  readonly imagePullSecrets?: readonly { readonly name?: string }[];
+}
+
+const MOST_SECRETS = 20;
+const optionalText = z.string().optional();
+const authsSchema = z.record(
+  z.string(),
+  z.object({ auth: optionalText, username: optionalText, password: optionalText }),
+);
+
+/** The logins for a repository in a pod's pull secrets, and then in its service account's. */
+export async function readPullSecrets(
+  kube: KubeReader,
+  { repository, namespace, serviceAccount, pullSecrets }: Access,
+): Promise<Logins> {
+  const notes: string[] = [];
+  const account = await kube
+    .get<ServiceAccount>(SERVICE_ACCOUNTS, { namespace, name: serviceAccount })
+    .catch((error: unknown) => {
+      if (!hasStatus(error, 403)) throw error;
+      notes.push(`Reading service account ${serviceAccount} is not granted.`);
+      return undefined;
+    });
+  const names = new Set([...pullSecrets.split(','), ...(account?.imagePullSecrets ?? []).map(({ name = '' }) => name)]);
+
+  const logins: Login[] = [];
+  // A pod may name anything here, and what is no legal name can be no Secret.
+  for (const name of names
+    .values()
+    .filter((name) => /^[a-z0-9][a-z0-9.-]*$/.test(name))
+    .take(MOST_SECRETS)) {
+    try {
+      const secret = await kube.get<Secret>(SECRETS, { namespace, name });
+      const found = secret && loginsIn(secret, repository);
+      logins.push(...(found ?? []));
+      if (!found?.length)
+        notes.push(`Pull secret ${name} ${secret ? `has no login for ${registryOf(repository)}` : 'does not exist'}.`);
+    } catch (error) {
+      if (!hasStatus(error, 403)) throw error;
+      notes.push(`Reading pull secret ${name} is not granted.`);
+    }
+  }
+  return { logins: uniqueBy(logins, (login) => JSON.stringify(login)), notes };
+}
+
+/** The most specific entry first. Only logins are taken: a credential helper named in the file must never run. */
+export function loginsIn({ data = {} }: Pick<Secret, 'data'>, repository: string): Login[] {
+  const entries = Object.entries(authsOf(data)).filter(([place]) => isFor(place, repository));
+  return entries
+    .sort(([a], [b]) => b.length - a.length)
+    .flatMap(([, { auth, username, password = '' }]) => {
+      const [name, ...rest] = auth ? Buffer.from(auth, 'base64').toString().split(':') : [username, password];
+      return name ? { username: name, password: rest.join(':') } : [];
+    });
+}
+
+function authsOf(data: NonNullable<Secret['data']>): z.output<typeof authsSchema> {
+  const current = data['.dockerconfigjson'];
+  try {
+    const json = JSON.parse(new TextDecoder().decode(Buffer.from(current ?? data['.dockercfg'] ?? '', 'base64')));
+    return authsSchema.parse(current ? json.auths : json);
+  } catch {
+    // The parser's message would quote the Secret.
+    return {};
+  }
+}
+
+function isFor(place: string, repository: string): boolean {
+  const [host = '', ...path] = place
+    .toLowerCase()
+    .replace(/^https?:\/\//, '')
+    .split('/')
+    .filter(Boolean);
+  const prefix = /^v[12]$/.test(path[0] ?? '') ? path.slice(1) : path;
+  const pattern = host.replace(/^(index|registry-1)\.docker\.io$/, 'docker.io');
+  const parts = repository.split('/').slice(1);
+  return hostMatches(pattern, registryOf(repository)) && prefix.every((part, at) => part === parts[at]);
+}

@@ -1,0 +1,88 @@
+import { done } from '../runtime/outcome.ts';
+import type { Context } from '../runtime/visit.ts';
+import { reconciler, type Worker } from '../runtime/worker.ts';
+import { evaluateSbom, OutputError } from '../trivy/images.ts';
+import { TrivyError } from '../trivy/trivy.ts';
+import { explainRun, ScanError } from './failure.ts';
+import { findingOf } from './findings.ts';
+import { pullSbom } from './pull.ts';
+import { Results, type ScanFailure } from './results.ts';
+import { reconcileScansRoute, type ScanRequest, scanImageRoute } from './routes.ts';
+import { scanSection } from './settings.ts';
+
+/** Kept back for recording that a scan ran out of time. */
+const RECORDING_MS = 5000;
+
+export const scanImage: Worker<ScanRequest> = reconciler({
+  route: scanImageRoute,
+  section: scanSection,
+  prepare: (_requests, context) => async (request) => {
+    await scanIfDue(context, request);
+    const { namespace, group, kind, name } = request;
+    await context.send(reconcileScansRoute, [{ namespace, group, kind, name, cause: 'scanned' }]);
+    return done;
+  },
+});
+
+async function scanIfDue(context: Context, request: ScanRequest): Promise<void> {
+  const { cluster, log, runtime } = context;
+  const results = new Results(runtime.store);
+  const result = await results.result(request);
+  if (result && result.scannedAt >= request.freshAfter) return;
+  const last = await results.failure(cluster, request, result);
+  if (last && Date.parse(last.retryAt) > runtime.now()) return;
+
+  const image = `${request.repository}@${request.digest}`;
+  const databaseBuiltAt = await runtime.trivy.database.ensure(context.signal);
+  const timeout = AbortSignal.timeout(Math.max(0, context.timeLeftMs() - RECORDING_MS));
+  try {
+    const findings = await scan(context, request, databaseBuiltAt, AbortSignal.any([context.signal, timeout]));
+    log.info('scanned an image', { image, platform: request.platform, findings });
+    runtime.meter.count('ImagesScanned');
+    runtime.meter.gauge('DatabaseAgeHours', (runtime.now() - Date.parse(databaseBuiltAt)) / 3_600_000);
+  } catch (error) {
+    const cause =
+      error === timeout.reason
+        ? causeOf(new ScanError('The scan ran out of time: the image is too large, or its registry too slow.'))
+        : causeOf(error);
+    await results.putFailure(cluster, request, { ...cause, attempts: (last?.attempts ?? 0) + 1 }, runtime.now());
+    log.warn('an image could not be scanned', { image, cause: cause.message });
+    runtime.meter.count('ScanFailures');
+  }
+}
+
+/** The image is pulled only if its SBOM is not in the store. Returns the number of findings. */
+async function scan(
+  context: Context,
+  request: ScanRequest,
+  databaseBuiltAt: string,
+  signal: AbortSignal,
+): Promise<number> {
+  const { store, trivy, now } = context.runtime;
+  const results = new Results(store);
+  let sbom = await results.sbom(request);
+  if (!sbom) {
+    sbom = await pullSbom(context, request, signal);
+    await results.putSbom(request, sbom);
+  }
+  const { vulnerabilities, trivyVersion } = await evaluateSbom(trivy, sbom, signal);
+  const { digest, platform } = request;
+  const scannedAt = new Date(now()).toISOString();
+  await results.putResult({
+    digest,
+    platform,
+    scannedAt,
+    databaseBuiltAt,
+    trivyVersion,
+    findings: vulnerabilities.map(findingOf),
+  });
+  return vulnerabilities.length;
+}
+
+/** Rethrows what is no fault of the image: the database, the store or the cluster. */
+function causeOf(error: unknown): Pick<ScanFailure, 'reason' | 'message'> {
+  if (error instanceof ScanError) return { reason: 'Error', message: error.message };
+  if (error instanceof TrivyError) return causeOf(explainRun(error));
+  if (error instanceof OutputError) return { reason: 'ScanReportDecodeError', message: error.message };
+  throw error;
+}

@@ -1,0 +1,30 @@
+import {
+  DeleteObjectCommand,
+  GetObjectCommand,
+  NoSuchKey,
+  PutObjectCommand,
+  paginateListObjectsV2,
+  type S3Client,
+} from '@aws-sdk/client-s3';
+import type { Bucket } from './store.ts';
+
+/** Reading needs s3:ListBucket too: without it, S3 answers 403 for a missing key. */
+export function s3Bucket(client: S3Client, Bucket: string): Bucket {
+  return {
+    async read(Key) {
+      try {
+        return await (await client.send(new GetObjectCommand({ Bucket, Key }))).Body?.transformToByteArray();
+      } catch (error) {
+        if (error instanceof NoSuchKey) return undefined;
+        throw error;
+      }
+    },
+    write: async (Key, Body) => void (await client.send(new PutObjectCommand({ Bucket, Key, Body }))),
+    remove: async (Key) => void (await client.send(new DeleteObjectCommand({ Bucket, Key }))),
+    async *list(folder) {
+      for await (const { Contents = [] } of paginateListObjectsV2({ client }, { Bucket, Prefix: `${folder}/` })) {
+        yield* Contents.flatMap(({ Key }) => Key ?? []);
+      }
+    },
+  };
+}

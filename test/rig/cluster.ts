@@ -1,0 +1,125 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { FEATURES } from '../../lib/features.ts';
+import { Kube } from '../../lib/kube/client.ts';
+import { unless } from '../../lib/kube/errors.ts';
+import { objectPath } from '../../lib/kube/paths.ts';
+import { CRDS } from '../../lib/kube/resources.ts';
+import { Tally } from '../../lib/local/tally.ts';
+import { parseSettings } from '../../lib/settings/settings.ts';
+import { createLog } from '../../lib/telemetry/log.ts';
+import { type ControlPlaneOptions, startControlPlane, writeKubeconfig } from './control-plane.ts';
+import { output } from './processes.ts';
+
+const NAMESPACE = { apiVersion: 'v1', kind: 'Namespace' };
+
+export const GARBAGE_COLLECTION = ['garbagecollector', 'namespace'];
+export const WORKLOAD_CONTROLLERS = [...GARBAGE_COLLECTION, 'deployment', 'replicaset', 'statefulset', 'job'];
+
+export interface ClusterOptions extends ControlPlaneOptions {
+  readonly name?: string;
+  /** Ours by default. They are installed before the garbage collector starts, which is slow to notice new ones. */
+  readonly crds?: readonly object[];
+  /** None by default, so objects stay exactly as a test writes them. */
+  readonly controllers?: readonly string[];
+}
+
+export async function ourCrds(config = '') {
+  const settings = parseSettings(config, 'the test');
+  return (await Promise.all(FEATURES.map((feature) => feature.crds(settings.of(feature.section))))).flat();
+}
+
+export type Cluster = Awaited<ReturnType<typeof startCluster>>;
+
+/** A control plane, with what a test needs to arrange and inspect it. Tests act as `admin`, the product as `ashore`. */
+export async function startCluster({ name = 'rig', crds, controllers, ...options }: ClusterOptions = {}) {
+  const apiServerFlags = ['--disable-admission-plugins=ServiceAccount', ...(options.apiServerFlags ?? [])];
+  const plane = await startControlPlane({ ...options, apiServerFlags });
+  const client = () => new Kube(plane.admin, { mode: 'enforce', log: createLog(() => undefined), meter: new Tally() });
+  const kube = client();
+  const adminKubeconfig = writeKubeconfig([{ name, ...plane, token: plane.tokens.admin }]);
+  const namespaces = new Set(['default', 'kube-system']);
+
+  async function resourceOf({ apiVersion, kind }) {
+    // A new CRD takes a moment to be served.
+    for (let tries = 0; tries < 300; tries++, await sleep(100)) {
+      const resource = await client().discovery.resolve(apiVersion, kind);
+      if (resource) return resource;
+    }
+    throw new Error(`${apiVersion} ${kind} is not served`);
+  }
+
+  const cluster = {
+    ...plane,
+    name,
+    token: plane.tokens.ashore,
+    kube,
+    adminKubeconfig,
+    resourceOf,
+    kubectl: (args: readonly string[], input?: string) =>
+      output('kubectl', ['--kubeconfig', adminKubeconfig, '--cache-dir', `${adminKubeconfig}.cache`, ...args], {
+        input,
+      }),
+
+    /** Applies an object, creating its namespace if need be, and then its status if it has one. */
+    async apply({ status, ...object }) {
+      const { namespace } = object.metadata;
+      if (namespace && !namespaces.has(namespace)) {
+        await unless([409], kube.create(await resourceOf(NAMESPACE), { ...NAMESPACE, metadata: { name: namespace } }));
+        namespaces.add(namespace);
+      }
+      const applied = await kube.apply(await resourceOf(object), object, { fieldManager: 'test' });
+      return status ? cluster.patch(applied, { status }, 'status') : applied;
+    },
+
+    /** A merge patch. */
+    patch: async (object, patch, subresource?: string) =>
+      kube.patch(await resourceOf(object), object, patch, { type: 'merge', subresource, fieldManager: 'test' }),
+
+    /** The object as it is now, or `undefined`. */
+    refresh: async (object) => kube.get(await resourceOf(object), object.metadata),
+
+    list: (resource, namespace?: string) => Array.fromAsync(kube.list(resource, { namespace })),
+
+    /** At once: with no kubelet, a pod on a node would otherwise stay Terminating. */
+    async delete(object) {
+      const path = objectPath(await resourceOf(object), object.metadata.namespace, object.metadata.name);
+      const body = { gracePeriodSeconds: 0, propagationPolicy: 'Background' };
+      await Array.fromAsync((await unless([404], plane.admin.open({ method: 'DELETE', path, body }))) ?? []);
+    },
+
+    async installCrds(definitions) {
+      await Promise.all(
+        definitions.map((crd) => kube.apply(CRDS, { ...crd, status: undefined }, { fieldManager: 'test' })),
+      );
+      for (const { spec } of definitions) {
+        await resourceOf({
+          apiVersion: `${spec.group}/${spec.versions.find(({ served }) => served).name}`,
+          kind: spec.names.kind,
+        });
+      }
+    },
+
+    /** Writes the settings ConfigMap. */
+    configure: (config: string) =>
+      cluster.apply({
+        apiVersion: 'v1',
+        kind: 'ConfigMap',
+        metadata: { namespace: 'ashore-system', name: 'ashore' },
+        data: { 'config.yaml': config },
+      }),
+
+    /** The product's write requests so far, such as `patch containerimagescans shop/api`. */
+    writes: () =>
+      plane
+        .auditLog()
+        .filter(({ verb }) => !['get', 'list', 'watch'].includes(verb))
+        .map(
+          ({ verb, objectRef: ref }) =>
+            `${verb} ${[ref.resource, ref.subresource].filter(Boolean).join('/')} ${[ref.namespace, ref.name].filter(Boolean).join('/')}`,
+        ),
+  };
+
+  await cluster.installCrds(crds ?? (await ourCrds()));
+  if (controllers) await plane.startControllers(controllers);
+  return cluster;
+}

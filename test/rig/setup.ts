@@ -1,0 +1,6 @@
+import { afterAll } from 'vitest';
+import { isolateEnvironment } from './environment.ts';
+import { stopAll } from './processes.ts';
+
+isolateEnvironment();
+afterAll(stopAll);
