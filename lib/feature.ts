@@ -1,3 +1,4 @@
+import type { AdmissionRules } from './admission/rules.ts';
 import type { ClusterView, Subscription } from './forwarder/subscription.ts';
 import type { Draft } from './kube/objects.ts';
 import type { Route, Wake } from './queue/route.ts';
@@ -7,8 +8,8 @@ import type { FeatureSettings, Section } from './settings/section.ts';
 /** Something that `cleanup` found to do. The feature's own function does it. */
 export interface Chore {
   readonly wake: Wake;
-  /** What a dry run prints. */
-  readonly description: string;
+  /** What a dry run prints. Absent for a routine check. */
+  readonly description?: string;
 }
 
 /**
@@ -24,4 +25,6 @@ export interface Feature<S extends FeatureSettings = FeatureSettings> {
   /** Finds what no event announces. It only reads. */
   chores(context: Context<S>): Promise<readonly Chore[]>;
   crds(settings: S): Promise<readonly Draft[]>;
+  /** For a feature that answers admission requests. */
+  admission?(): Promise<AdmissionRules>;
 }

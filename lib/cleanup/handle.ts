@@ -1,22 +1,59 @@
-import type { ScheduledEvent, SQSBatchResponse, SQSEvent } from 'aws-lambda';
+import type { SQSEvent } from 'aws-lambda';
+import pLimit from 'p-limit';
+import * as z from 'zod';
+import { messageOf } from '../errors.ts';
+import { checked } from '../queue/message.ts';
 import { wake } from '../queue/route.ts';
-import { consume } from '../runtime/consume.ts';
+import { consume, deadlineOf } from '../runtime/consume.ts';
 import type { Invocation } from '../runtime/middleware.ts';
+import type { Task } from '../runtime/task.ts';
+import { Visit } from '../runtime/visit.ts';
 import { cleanupRoute } from './route.ts';
 import { cleanupWorker } from './worker.ts';
 
-export interface FanOut {
-  readonly clusters: readonly string[];
-}
+const taskCall = z.object({ task: z.string().regex(/^[a-z-]+$/), cluster: z.string(), input: z.unknown() });
+// Strict, since a misspelt dryRun would otherwise delete.
+const byHand = z.strictObject({ cluster: z.string().optional(), dryRun: z.boolean().default(false) });
 
-/** The schedule sends one message to each cluster's group, so a dead cluster delays no other. The queue brings them back. */
-export async function handleCleanup(
-  event: SQSEvent | Partial<ScheduledEvent>,
-  invocation: Invocation,
-): Promise<SQSBatchResponse | FanOut> {
-  if ('Records' in event) return consume(cleanupWorker, event, invocation);
+export type TaskCall = z.output<typeof taskCall>;
+
+const LISTED_PER_CLUSTER = 50;
+
+/** `cleanup` is invoked by its queue, by its schedule, by hand, and by the command line with a task. */
+export async function handleCleanup(event: object, invocation: Invocation): Promise<unknown> {
+  if ('Records' in event) return consume(cleanupWorker, event as SQSEvent, invocation);
+  if ('task' in event) return runTask(checked(event, taskCall), invocation);
+
   const { fleet, queues } = invocation.runtime;
-  const clusters = await fleet.names();
+  const { cluster: named, dryRun } = checked('detail-type' in event ? {} : event, byHand);
+  if (named !== undefined && !(await fleet.member(named))) throw new Error(`the fleet has no cluster named "${named}"`);
+  const clusters = named === undefined ? await fleet.names() : [named];
+  if (dryRun)
+    return Object.fromEntries(
+      await pLimit(16).map(clusters, (cluster) => preview(cluster, clusters.length, invocation)),
+    );
+
+  // One message to each cluster's group, so that a dead cluster delays no other.
   await queues.wake(clusters.map((cluster) => wake(cleanupRoute, cluster, { type: 'cleanup' })));
   return { clusters };
+}
+
+async function preview(cluster: string, among: number, invocation: Invocation): Promise<[string, object]> {
+  try {
+    const report = (await runTask({ task: 'cleanup', cluster, input: { dryRun: true } }, invocation)) as {
+      chores: string[];
+    };
+    return [cluster, { ...report, chores: report.chores.slice(0, among > 1 ? LISTED_PER_CLUSTER : undefined) }];
+  } catch (error) {
+    return [cluster, { problems: [messageOf(error)] }];
+  }
+}
+
+async function runTask({ task: name, cluster, input }: TaskCall, invocation: Invocation): Promise<unknown> {
+  const { runtime } = invocation;
+  const task: Task<unknown, unknown> = (await import(`../tasks/${name}.ts`)).default;
+  const member = await runtime.fleet.member(cluster);
+  if (!member) throw new Error(`the fleet has no cluster named "${cluster}"`);
+  using deadline = deadlineOf(invocation);
+  return await task.run(checked(input, task.input), new Visit(runtime, member, cleanupRoute.name, deadline));
 }

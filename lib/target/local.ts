@@ -1,0 +1,33 @@
+import { resolve } from 'node:path';
+import type { TaskCall } from '../cleanup/handle.ts';
+import type { LocalOptions } from '../cli/local-options.ts';
+import { fleetFromFlags } from '../local/fleet-from-flags.ts';
+import { Host } from '../local/host.ts';
+import type { Task } from '../runtime/task.ts';
+import { readSettingsFile } from '../settings/settings.ts';
+import type { Log } from '../telemetry/log.ts';
+import type { Target } from './target.ts';
+
+/** Work that a task queues is done by this process, so a command that queues any awaits `host.drained()`. */
+export async function localTarget(options: LocalOptions, log: Log): Promise<Target> {
+  const { config: settingsFile } = options;
+  if (settingsFile) await readSettingsFile(settingsFile);
+  const fleet = await fleetFromFlags(options);
+  const host = await Host.start({
+    fleet,
+    stateDir: resolve(options.stateDir),
+    log,
+    env: process.env,
+    settingsFile,
+    once: true,
+  });
+  return {
+    kind: 'local',
+    host,
+    store: host.runtime.store,
+    clusters: () => fleet.names(),
+    call: <Input, Output>({ name }: Task<Input, Output>, cluster: string, input: Input) =>
+      host.invoke('cleanup', { task: name, cluster, input } satisfies TaskCall) as Promise<Output>,
+    [Symbol.asyncDispose]: () => host.stop(),
+  };
+}
