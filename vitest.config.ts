@@ -1,13 +1,14 @@
 import { defineConfig } from 'vitest/config';
 
-export default defineConfig({
+// `npm test` needs only the pinned toolchain. `npm run checks` needs what .ci/install/ installs too.
+export default defineConfig(({ mode }) => ({
   test: {
-    include: ['test/**/*.test.ts'],
+    include: [mode === 'checks' ? 'test/**/*.check.ts' : 'test/**/*.test.ts'],
     setupFiles: ['test/rig/setup.ts'],
     // Most files start a control plane of their own, which keeps a core busy.
     maxWorkers: 2,
-    testTimeout: 120_000,
-    hookTimeout: 180_000,
-    expect: { poll: { timeout: 60_000, interval: 100 } },
+    testTimeout: 180_000,
+    hookTimeout: 240_000,
+    expect: { poll: { timeout: 90_000, interval: 100 } },
   },
-});
+}));
