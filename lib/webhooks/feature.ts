@@ -1,10 +1,8 @@
-import * as z from 'zod';
 import type { Feature } from '../feature.ts';
-import { mode } from '../settings/section.ts';
+import { type WatcherSettings, watcherSection } from './settings.ts';
 
-/** Not built yet: it only holds the feature's place in the list and in config.yaml. */
-export const watchers: Feature = {
-  section: { key: 'watchers', schema: z.looseObject({ mode }) },
+export const watchers: Feature<WatcherSettings> = {
+  section: watcherSection,
   routes: [],
   subscriptions: () => [],
   chores: async () => [],
