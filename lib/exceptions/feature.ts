@@ -1,12 +1,12 @@
-import * as z from 'zod';
 import type { Feature } from '../feature.ts';
-import { mode } from '../settings/section.ts';
+import { syncExceptionsRoute } from './routes.ts';
+import { type ExceptionSettings, exceptionSection } from './settings.ts';
+import { exceptionSubscriptions } from './subscriptions.ts';
 
-/** Not built yet: it only holds the feature's place in the list and in config.yaml. */
-export const exceptions: Feature = {
-  section: { key: 'exceptions', schema: z.looseObject({ mode }) },
-  routes: [],
-  subscriptions: () => [],
-  chores: async () => [],
-  crds: async () => [],
+export const exceptions: Feature<ExceptionSettings> = {
+  section: exceptionSection,
+  routes: [syncExceptionsRoute],
+  subscriptions: exceptionSubscriptions,
+  chores: async (context) => (await import('./chores.ts')).exceptionChores(context),
+  crds: async () => (await import('./crd.ts')).SOURCE_CRDS,
 };

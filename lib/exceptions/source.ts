@@ -1,3 +1,4 @@
+import type { Catalog } from '../kube/discovery.ts';
 import type { Condition, KubeObject, Resource } from '../kube/objects.ts';
 
 const api = { group: 'policy.giantswarm.io', version: 'v1alpha1' };
@@ -6,6 +7,13 @@ export const SOURCES = {
   PolicyException: { ...api, kind: 'PolicyException', plural: 'policyexceptions', namespaced: true },
   PolicyManifest: { ...api, kind: 'PolicyManifest', plural: 'policymanifests', namespaced: false },
 } as const satisfies Record<string, Resource>;
+
+/** The kinds of source that a cluster serves. Throws if that is unknown, which must not pass for "none". */
+export function servedSources({ resources, failedGroups }: Catalog): Resource[] {
+  if (failedGroups.includes(api.group)) throw new Error(`discovery of ${api.group} failed`);
+  const served = resources.filter(({ group, version }) => group === api.group && version === api.version);
+  return Object.values(SOURCES).filter(({ kind }) => served.some((resource) => resource.kind === kind));
+}
 
 export const EXPIRES_AT = 'ashore.dev/expires-at';
 export const REASON = 'ashore.dev/reason';

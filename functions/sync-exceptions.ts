@@ -1,0 +1,4 @@
+import { syncExceptions } from '../lib/exceptions/reconcile.ts';
+import { queueHandler } from '../lib/runtime/handler.ts';
+
+export const handler = queueHandler(syncExceptions);
