@@ -1,68 +1,100 @@
+# `npm run deploy -- --stage prod --region eu-west-1` builds dist/ and deploys this. See docs/deploy.md.
 service: ashore
 frameworkVersion: "4"
 configValidationMode: error
+plugins: [./infra/offline-package.cjs]
+
+params:
+  default:
+    alarmEmail: ""
+    logRetentionDays: 30
+    # Invocations at once, for the whole fleet: of each function, and of scan-image. From 2 to 1000.
+    concurrency: 10
+    scanConcurrency: 10
+    # Empty for Trivy's own. The public ones are rate-limited, so a large fleet names a mirror.
+    trivyDbRepository: ""
+    trivyJavaDbRepository: ""
+  # prod:
+  #   alarmEmail: platform@example.com
+  #   vpc:
+  #     subnetIds: [subnet-0123456789abcdef0, subnet-0fedcba9876543210]
+  #     securityGroupIds: [sg-0123456789abcdef0]
 
 provider:
   name: aws
   runtime: nodejs24.x
+  # Or arm64. The build reads this line to choose the layer's Trivy.
+  architecture: x86_64
   memorySize: 1024
-  environment:
-    ASHORE_SERVICE: !Ref AWS::StackName
-    ASHORE_QUEUE_URL_PREFIX: !Sub https://sqs.${AWS::Region}.${AWS::URLSuffix}/${AWS::AccountId}/${AWS::StackName}-
-    ASHORE_BUCKET: !Ref Store
-    ASHORE_FLEET_PATH: /ashore/${sls:stage}
-    ASHORE_FUNCTION_ROLE_IDS: !GetAtt IamRoleLambdaExecution.RoleId
-  iam:
-    role:
-      statements:
-        - Effect: Allow
-          Action: sqs:SendMessage
-          Resource: !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:${AWS::StackName}-*
-        - Effect: Allow
-          Action: [s3:GetObject, s3:PutObject, s3:ListBucket]
-          Resource: [!GetAtt Store.Arn, !Sub "${Store.Arn}/*"]
-        - Effect: Allow
-          Action: [ssm:GetParameter, ssm:GetParametersByPath]
-          Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/ashore/${sls:stage}/*
+  versionFunctions: false
+  logRetentionInDays: ${param:logRetentionDays}
+  vpc: ${param:vpc, null}
+  environment: ${file(dist/stack.json):environment}
 
 package:
   individually: true
 
+layers:
+  trivy:
+    name: ashore-${sls:stage}-trivy
+    package: { artifact: dist/layers/trivy.zip }
+    compatibleArchitectures: ["${self:provider.architecture}"]
+
+custom:
+  function: &function
+    handler: index.handler
+    # Long work continues through its own queue, which Lambda would cut off after 16 hops.
+    recursiveLoop: Allow
+  queue: &queue
+    batchSize: 10
+    maximumConcurrency: ${param:concurrency}
+    functionResponseType: ReportBatchItemFailures
+
 functions:
   reconcile-scans:
-    handler: index.handler
+    <<: *function
     package: { artifact: dist/functions/reconcile-scans.zip }
+    role: ReconcileScansRole
     timeout: 120
-    recursiveLoop: Allow
     events:
-      - sqs: { arn: !GetAtt ReconcileScansQueue.Arn, batchSize: 10, functionResponseType: ReportBatchItemFailures }
+      - sqs: { <<: *queue, arn: !GetAtt ReconcileScansQueue.Arn }
 
   scan-image:
-    handler: index.handler
+    <<: *function
     package: { artifact: dist/functions/scan-image.zip }
+    role: ScanImageRole
     timeout: 900
     memorySize: 3008
     ephemeralStorageSize: 10240
-    recursiveLoop: Allow
+    layers: [!Ref TrivyLambdaLayer]
+    environment:
+      TRIVY_DB_REPOSITORY: ${param:trivyDbRepository}
+      TRIVY_JAVA_DB_REPOSITORY: ${param:trivyJavaDbRepository}
     events:
-      - sqs: { arn: !GetAtt ScanImageQueue.Arn, batchSize: 1, functionResponseType: ReportBatchItemFailures }
+      - sqs:
+          <<: *queue
+          arn: !GetAtt ScanImageQueue.Arn
+          batchSize: 1
+          maximumConcurrency: ${param:scanConcurrency}
 
   cleanup:
-    handler: index.handler
+    <<: *function
     package: { artifact: dist/functions/cleanup.zip }
+    role: CleanupRole
     timeout: 300
-    recursiveLoop: Allow
     events:
       - schedule: rate(15 minutes)
-      - sqs: { arn: !GetAtt CleanupQueue.Arn, batchSize: 10, functionResponseType: ReportBatchItemFailures }
+      - sqs: { <<: *queue, arn: !GetAtt CleanupQueue.Arn }
 
   wake:
-    handler: index.handler
+    <<: *function
     package: { artifact: dist/functions/wake.zip }
+    role: WakeRole
     timeout: 30
     memorySize: 256
-    recursiveLoop: Allow
+    # It talks to SQS alone.
+    vpc: null
     events:
-      - sqs: { arn: !GetAtt TimerQueue.Arn, batchSize: 10, functionResponseType: ReportBatchItemFailures }
+      - sqs: { <<: *queue, arn: !GetAtt TimerQueue.Arn }
 
-resources: ${file(dist/resources.json)}
+resources: ${file(dist/stack.json):resources}

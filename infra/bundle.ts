@@ -1,11 +1,14 @@
+import { rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { build } from 'esbuild';
+import { licencesOf } from './licences.ts';
 
 export const ROOT: string = join(import.meta.dirname, '..');
 
 /** Bundles an entry file as `index.mjs`. Each `import()` is a file of its own, and costs nothing until it runs. */
 export async function bundle(entry: string, outdir: string): Promise<void> {
-  await build({
+  await rm(outdir, { recursive: true, force: true });
+  const { metafile } = await build({
     absWorkingDir: ROOT,
     entryPoints: { index: entry },
     outdir,
@@ -24,6 +27,9 @@ export async function bundle(entry: string, outdir: string): Promise<void> {
     banner: {
       js: "import{createRequire as __require_from}from'node:module';const require=__require_from(import.meta.url);",
     },
+    metafile: true,
     logLevel: 'warning',
   });
+  const inputs = Object.keys(metafile.inputs).map((input) => join(ROOT, input));
+  await writeFile(join(outdir, 'THIRD-PARTY.txt'), await licencesOf(inputs));
 }

@@ -1,71 +1,64 @@
-import {
-  GetParameterCommand,
-  ParameterNotFound,
-  paginateGetParametersByPath,
-  type SSMClient,
-} from '@aws-sdk/client-ssm';
+import type { SSMClient } from '@aws-sdk/client-ssm';
 import { LRUCache } from 'lru-cache';
-import * as z from 'zod';
+import { remember } from '../collections.ts';
+import { hashOf } from '../hash.ts';
 import { Connection } from '../kube/connection.ts';
-import { readDocument } from '../settings/document.ts';
+import { CLUSTER_NAME, type Entry, entrySchema } from './entry.ts';
 import type { Fleet, Member } from './fleet.ts';
+import { endpointOf } from './identity.ts';
+import { entryName, Parameters, SETTINGS_NAME } from './parameters.ts';
 import { type FleetSettings, fleetSettingsSchema } from './settings.ts';
 
-const entrySchema = z.object({
-  version: z.literal(1),
-  server: z.url({ protocol: /^https$/ }),
-  ca: z.string(),
-  token: z.string(),
-  /** The unique id of the IAM role that this cluster's forwarder sends under. */
-  senderRoleId: z.string(),
-  allowCustomPolicies: z.boolean().default(false),
-});
+/** Parameter Store allows an account 40 reads a second, and every warm function reads each cluster that it meets. */
+const ENTRY_TTL_MS = 5 * 60_000;
+const SETTINGS_TTL_MS = 30_000;
+const MOST_CLUSTERS = 2000;
 
-const CACHE_MS = 30_000;
-
-/** The fleet registry in Parameter Store: `PATH/settings` and `PATH/clusters/NAME`. */
+/** The fleet registry in Parameter Store: `PATH/settings`, `PATH/clusters/NAME` and `PATH/credentials/FUNCTION/NAME`. */
 export function ssmFleet(client: SSMClient, path: string, functionRoleIds: readonly string[]): Fleet {
-  async function read(Name: string): Promise<string | undefined> {
-    try {
-      return (await client.send(new GetParameterCommand({ Name, WithDecryption: true }))).Parameter?.Value;
-    } catch (error) {
-      if (error instanceof ParameterNotFound) return undefined;
-      throw error;
-    }
-  }
+  const parameters = new Parameters(client, path);
+  // The wall clock, since it goes on while a function is frozen.
+  const shortLived = { max: 1, ttl: SETTINGS_TTL_MS, perf: Date };
+  const names = new LRUCache<string, string[]>({ ...shortLived, fetchMethod: () => parameters.clusters() });
+  const settings = new LRUCache<string, FleetSettings>({
+    ...shortLived,
+    fetchMethod: async (name) => (await parameters.read(name, fleetSettingsSchema)) ?? fleetSettingsSchema.parse({}),
+  });
+  // That a cluster is absent is never cached: its first messages follow its entry within seconds.
+  const entries = new LRUCache<string, Entry>({
+    max: MOST_CLUSTERS,
+    ttl: ENTRY_TTL_MS,
+    perf: Date,
+    fetchMethod: (name, stale) =>
+      parameters.read(entryName(name), entrySchema).catch((error: unknown) => {
+        if (stale && error instanceof Error && error.name === 'ThrottlingException') return stale;
+        throw error;
+      }),
+  });
+  // Keyed by content, so that sockets and credentials outlast an entry that is read again unchanged.
+  const connections = new LRUCache<string, Connection>({ max: MOST_CLUSTERS });
 
-  async function readMember(name: string): Promise<Member | undefined> {
-    const text = /^[\w.-]+$/.test(name) ? await read(`${path}/clusters/${name}`) : undefined;
-    if (text === undefined) return undefined;
-    const { server, ca, token, senderRoleId, allowCustomPolicies } = readDocument(text, entrySchema);
-    const connection = new Connection({
-      server,
-      ca,
-      credentials: async () => ({ headers: { authorization: `Bearer ${token}` } }),
-    });
+  function memberOf(name: string, entry: Entry): Member {
     return {
       name,
-      allowsCustomPolicies: allowCustomPolicies,
+      allowsCustomPolicies: entry.allowCustomPolicies,
       // For a role, SenderId is its unique id, a colon and a session name that the sender chooses.
-      acceptsSender: (senderId) => [senderRoleId, ...functionRoleIds].includes(senderId.split(':')[0] ?? ''),
-      connect: () => connection,
+      acceptsSender: (senderId) => [entry.senderRoleId, ...functionRoleIds].includes(senderId.split(':')[0] ?? ''),
+      connect: (functionName) =>
+        remember(
+          connections,
+          hashOf([name, functionName, entry]),
+          () => new Connection(endpointOf(name, entry, functionName, parameters)),
+        ),
     };
   }
 
-  const members = new LRUCache<string, Member>({ max: 1000, ttl: CACHE_MS, fetchMethod: readMember });
-  const settings = new LRUCache<string, FleetSettings>({
-    max: 1,
-    ttl: CACHE_MS,
-    fetchMethod: async (name) => readDocument((await read(name)) ?? '', fleetSettingsSchema),
-  });
-
   return {
-    member: (name) => members.fetch(name),
-    settings: () => settings.forceFetch(`${path}/settings`),
-    async names() {
-      const Path = `${path}/clusters/`;
-      const pages = await Array.fromAsync(paginateGetParametersByPath({ client }, { Path }));
-      return pages.flatMap(({ Parameters = [] }) => Parameters.flatMap(({ Name }) => Name?.slice(Path.length) ?? []));
+    names: () => names.forceFetch(''),
+    settings: () => settings.forceFetch(SETTINGS_NAME),
+    async member(name) {
+      const entry = CLUSTER_NAME.test(name) ? await entries.fetch(name) : undefined;
+      return entry && memberOf(name, entry);
     },
   };
 }

@@ -1,0 +1,5 @@
+// Bundles the installed command, since Node strips no types under node_modules.
+import { join } from 'node:path';
+import { bundle, ROOT } from '../bundle.ts';
+
+await bundle('lib/cli/main.ts', join(ROOT, 'dist/cli'));

@@ -1,0 +1,34 @@
+import { ECR_ROLE_PREFIX } from '../../lib/join/contract.ts';
+import { allow, sub } from './cloudformation.ts';
+
+/** What a function may do besides reading its queue, retrying its own keys and reaching clusters. */
+export interface Grants {
+  /** The other functions that it wakes. */
+  readonly wakes?: readonly string[] | 'all';
+  /** Folders of the store. */
+  readonly reads?: readonly string[];
+  readonly writes?: readonly string[];
+  readonly listsClusters?: boolean;
+  readonly statements?: readonly object[];
+}
+
+const SCAN_FOLDERS = ['results', 'sboms', 'failures'];
+
+export const GRANTS: Readonly<Record<string, Grants>> = {
+  'reconcile-scans': { wakes: ['scan-image'], reads: ['results', 'failures'] },
+  'scan-image': {
+    wakes: ['reconcile-scans'],
+    reads: SCAN_FOLDERS,
+    writes: SCAN_FOLDERS,
+    statements: [
+      allow('ecr:GetAuthorizationToken', '*'),
+      // Trivy pulls with that token, and only from registries that the fleet settings name.
+      allow(['ecr:BatchGetImage', 'ecr:GetDownloadUrlForLayer'], sub('arn:{AWS::Partition}:ecr:*:*:repository/*')),
+      allow('sts:AssumeRole', sub(`arn:{AWS::Partition}:iam::*:role/${ECR_ROLE_PREFIX}*`)),
+    ],
+  },
+  cleanup: { wakes: 'all', reads: ['heartbeats'], writes: ['heartbeats'], listsClusters: true },
+};
+
+/** A scan request names whose pull secrets to use and holds up the whole fleet's scan of a digest. */
+export const CLOSED_TO_CLUSTERS: readonly string[] = ['scan-image'];

@@ -1,0 +1,58 @@
+import { MOST_RECEIVES, ROUTES, VISIBILITY_FACTOR, WAKE } from '../../lib/functions.ts';
+import { logicalId } from '../../lib/join/contract.ts';
+import { deadLetterQueue, TIMER_DEAD_LETTER_QUEUE, TIMER_QUEUE, workQueue } from '../../lib/queue/queues.ts';
+import { attribute, type Resources, sub } from './cloudformation.ts';
+
+interface Queue {
+  readonly id: string;
+  /** After the stack's name and a dash. */
+  readonly name: string;
+}
+
+/** A function with the queue that it reads, and that queue's dead letters. */
+export interface Lane {
+  readonly name: string;
+  readonly timeoutSeconds: number;
+  readonly queue: Queue;
+  readonly dead: Queue;
+}
+
+const LONGEST_RETENTION_SECONDS = 14 * 86_400;
+
+export const WORK_LANES: readonly Lane[] = ROUTES.map(({ name, timeoutSeconds }) => ({
+  name,
+  timeoutSeconds,
+  queue: { id: `${logicalId(name)}Queue`, name: workQueue(name) },
+  dead: { id: `${logicalId(name)}DeadLetters`, name: deadLetterQueue(name) },
+}));
+
+export const TIMER_LANE: Lane = {
+  ...WAKE,
+  queue: { id: 'TimerQueue', name: TIMER_QUEUE },
+  dead: { id: 'TimerDeadLetters', name: TIMER_DEAD_LETTER_QUEUE },
+};
+
+export const LANES: readonly Lane[] = [...WORK_LANES, TIMER_LANE];
+
+export const arnOf = ({ id }: Queue): object => attribute(id, 'Arn');
+
+function resourceOf({ id, name }: Queue, properties: object): [string, object] {
+  const highThroughputFifo = name.endsWith('.fifo') && {
+    FifoQueue: true,
+    DeduplicationScope: 'messageGroup',
+    FifoThroughputLimit: 'perMessageGroupId',
+  };
+  const QueueName = sub(`{AWS::StackName}-${name}`);
+  const Properties = { QueueName, SqsManagedSseEnabled: true, ...highThroughputFifo, ...properties };
+  return [id, { Type: 'AWS::SQS::Queue', Properties }];
+}
+
+export const QUEUES: Resources = Object.fromEntries(
+  LANES.flatMap(({ queue, dead, timeoutSeconds }) => [
+    resourceOf(dead, { MessageRetentionPeriod: LONGEST_RETENTION_SECONDS }),
+    resourceOf(queue, {
+      VisibilityTimeout: timeoutSeconds * VISIBILITY_FACTOR,
+      RedrivePolicy: { deadLetterTargetArn: arnOf(dead), maxReceiveCount: MOST_RECEIVES },
+    }),
+  ]),
+);

@@ -1,0 +1,100 @@
+import { ACCESS_ROLE_PREFIX, logicalId } from '../../lib/join/contract.ts';
+import { allow, attribute, FLEET_PATH, policy, type Resources, sub } from './cloudformation.ts';
+import { CLOSED_TO_CLUSTERS, GRANTS } from './grants.ts';
+import { arnOf, LANES, type Lane, TIMER_LANE, WORK_LANES } from './queues.ts';
+
+export const roleId = (functionName: string): string => `${logicalId(functionName)}Role`;
+
+const parameter = (path: string): object =>
+  sub(`arn:{AWS::Partition}:ssm:{AWS::Region}:{AWS::AccountId}:parameter${FLEET_PATH}/${path}`);
+
+const NETWORK_ACTIONS = [
+  'ec2:CreateNetworkInterface',
+  'ec2:DescribeNetworkInterfaces',
+  'ec2:DescribeSubnets',
+  'ec2:DeleteNetworkInterface',
+  'ec2:AssignPrivateIpAddresses',
+  'ec2:UnassignPrivateIpAddresses',
+];
+
+/** Lambda needs these to attach a function to a VPC. The function's own code is denied them. */
+const NETWORK_POLICY = {
+  PolicyName: 'network',
+  PolicyDocument: policy([
+    allow(NETWORK_ACTIONS, '*'),
+    { ...allow(NETWORK_ACTIONS, '*', { Null: { 'lambda:SourceFunctionArn': 'false' } }), Effect: 'Deny' },
+  ]),
+};
+
+/** What Lambda itself does under the role. */
+function hosting({ name, queue }: Lane): object[] {
+  const logGroup = `arn:{AWS::Partition}:logs:{AWS::Region}:{AWS::AccountId}:log-group:/aws/lambda/{AWS::StackName}-${name}:*`;
+  return [
+    allow(['logs:CreateLogStream', 'logs:PutLogEvents'], sub(logGroup)),
+    allow(['sqs:ReceiveMessage', 'sqs:DeleteMessage', 'sqs:GetQueueAttributes'], arnOf(queue)),
+  ];
+}
+
+function work({ name, dead }: Lane): object[] {
+  const { wakes = [], reads = [], writes = [], listsClusters, statements = [] } = GRANTS[name] ?? {};
+  const woken = WORK_LANES.filter((lane) => wakes === 'all' || [name, ...wakes].includes(lane.name));
+  const objects = (folders: readonly string[]): object[] => folders.map((folder) => sub(`{Store.Arn}/${folder}/*`));
+  return [
+    allow('sqs:SendMessage', [...woken.map(({ queue }) => queue), TIMER_LANE.queue, dead].map(arnOf)),
+    allow('ssm:GetParameter', ['settings', 'pauses', 'clusters/*', `credentials/${name}/*`].map(parameter)),
+    // The session's name becomes the user's name in the cluster, so a function must not choose another's.
+    allow('sts:AssumeRole', sub(`arn:{AWS::Partition}:iam::*:role/${ACCESS_ROLE_PREFIX}*`), {
+      StringEquals: { 'sts:RoleSessionName': name },
+    }),
+    ...(listsClusters ? [allow('ssm:GetParametersByPath', ['clusters', 'clusters/*'].map(parameter))] : []),
+    // Without ListBucket, S3 answers 403 for a missing key.
+    ...(reads.length > 0
+      ? [allow('s3:GetObject', objects(reads)), allow('s3:ListBucket', attribute('Store', 'Arn'))]
+      : []),
+    ...(writes.length > 0 ? [allow('s3:PutObject', objects(writes))] : []),
+    ...statements,
+  ];
+}
+
+function role(lane: Lane): object {
+  const own =
+    lane === TIMER_LANE
+      ? [
+          allow(
+            'sqs:SendMessage',
+            LANES.map(({ queue }) => arnOf(queue)),
+          ),
+        ]
+      : work(lane);
+  return {
+    Type: 'AWS::IAM::Role',
+    Properties: {
+      Description: `Ashore's ${lane.name} function`,
+      AssumeRolePolicyDocument: policy([
+        { Effect: 'Allow', Principal: { Service: 'lambda.amazonaws.com' }, Action: 'sts:AssumeRole' },
+      ]),
+      Policies: [
+        { PolicyName: 'hosting', PolicyDocument: policy(hosting(lane)) },
+        { PolicyName: 'work', PolicyDocument: policy(own) },
+        ...(lane === TIMER_LANE ? [] : [{ 'Fn::If': ['InVpc', NETWORK_POLICY, { Ref: 'AWS::NoValue' }] }]),
+      ],
+    },
+  };
+}
+
+export const ROLES: Resources = {
+  ...Object.fromEntries(LANES.map((lane) => [roleId(lane.name), role(lane)])),
+  // Attached to each cluster's sender, so that a queue added by an upgrade is open to them at once.
+  SenderPolicy: {
+    Type: 'AWS::IAM::ManagedPolicy',
+    Properties: {
+      Description: 'What a cluster may do in AWS: send keys to Ashore',
+      PolicyDocument: policy([
+        allow(
+          'sqs:SendMessage',
+          WORK_LANES.filter(({ name }) => !CLOSED_TO_CLUSTERS.includes(name)).map(({ queue }) => arnOf(queue)),
+        ),
+      ]),
+    },
+  },
+};

@@ -1,0 +1,41 @@
+import { roleOutput } from '../../lib/join/contract.ts';
+import { ALARMS } from './alarms.ts';
+import { attribute, FLEET_PATH, sub, variable } from './cloudformation.ts';
+import { DASHBOARD } from './dashboard.ts';
+import { LANES, QUEUES, WORK_LANES } from './queues.ts';
+import { ROLES, roleId } from './roles.ts';
+import { STORE } from './store.ts';
+
+const text = (source: string): object => ({ Type: 'String', Default: variable(source) });
+const isSet = (Ref: string): object => ({ 'Fn::Not': [{ 'Fn::Equals': [{ Ref }, ''] }] });
+
+const QUEUE_URL_PREFIX = sub('https://sqs.{AWS::Region}.{AWS::URLSuffix}/{AWS::AccountId}/{AWS::StackName}-');
+
+const OUTPUTS = {
+  StoreBucket: { Ref: 'Store' },
+  FleetPath: FLEET_PATH,
+  QueueUrlPrefix: QUEUE_URL_PREFIX,
+  SenderPolicyArn: { Ref: 'SenderPolicy' },
+  AlarmTopicArn: { Ref: 'AlarmTopic' },
+  DashboardName: { Ref: 'Dashboard' },
+  ...Object.fromEntries(WORK_LANES.map(({ name }) => [roleOutput(name), attribute(roleId(name), 'Arn')])),
+};
+
+/** What serverless.yml reads from dist/stack.json. Queues, roles and alarms follow from the features' routes. */
+export const STACK = {
+  environment: {
+    ASHORE_SERVICE: { Ref: 'AWS::StackName' },
+    ASHORE_QUEUE_URL_PREFIX: QUEUE_URL_PREFIX,
+    ASHORE_BUCKET: OUTPUTS.StoreBucket,
+    ASHORE_FLEET_PATH: FLEET_PATH,
+    ASHORE_FUNCTION_ROLE_IDS: { 'Fn::Join': [',', LANES.map(({ name }) => attribute(roleId(name), 'RoleId'))] },
+  },
+  resources: {
+    // The framework adds a DependsOn for each function's role, which cfn-lint finds redundant.
+    Metadata: { 'cfn-lint': { config: { ignore_checks: ['W3005'] } } },
+    Parameters: { FirstSubnet: text("self:provider.vpc.subnetIds.0, ''"), AlarmAddress: text('param:alarmEmail') },
+    Conditions: { InVpc: isSet('FirstSubnet'), HasAlarmEmail: isSet('AlarmAddress') },
+    Resources: { ...STORE, ...QUEUES, ...ROLES, ...ALARMS, ...DASHBOARD },
+    Outputs: Object.fromEntries(Object.entries(OUTPUTS).map(([key, Value]) => [key, { Value }])),
+  },
+} as const;
