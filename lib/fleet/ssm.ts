@@ -45,7 +45,7 @@ export function ssmFleet(client: SSMClient, path: string, functionRoleIds: reado
       // For a role, SenderId is its unique id, a colon and a session name that the sender chooses.
       acceptsSender: (senderId) => [entry.senderRoleId, ...functionRoleIds].includes(senderId.split(':')[0] ?? ''),
       connect: (functionName) =>
-        remember(
+        remember<string, Connection>(
           connections,
           hashOf([name, functionName, entry]),
           () => new Connection(endpointOf(name, entry, functionName, parameters)),
