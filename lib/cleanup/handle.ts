@@ -6,8 +6,10 @@ import { checked } from '../queue/message.ts';
 import { wake } from '../queue/route.ts';
 import { consume, deadlineOf } from '../runtime/consume.ts';
 import type { Invocation } from '../runtime/middleware.ts';
+import type { Runtime } from '../runtime/runtime.ts';
 import type { Task } from '../runtime/task.ts';
 import { Visit } from '../runtime/visit.ts';
+import { isSilent, readHeartbeat } from './heartbeat.ts';
 import { cleanupRoute } from './route.ts';
 import { cleanupWorker } from './worker.ts';
 
@@ -19,10 +21,11 @@ export type TaskCall = z.output<typeof taskCall>;
 
 const LISTED_PER_CLUSTER = 50;
 
-/** `cleanup` is invoked by its queue, by its schedule, by hand, and by the command line with a task. */
+/** `cleanup` is invoked by its queue, by its schedule, by hand, and by the command line with a task or an order. */
 export async function handleCleanup(event: object, invocation: Invocation): Promise<unknown> {
   if ('Records' in event) return consume(cleanupWorker, event as SQSEvent, invocation);
   if ('task' in event) return runTask(checked(event, taskCall), invocation);
+  if ('order' in event) return (await import('../operate/orders.ts')).carryOut(event, invocation.runtime);
 
   const { fleet, queues } = invocation.runtime;
   const { cluster: named, dryRun } = checked('detail-type' in event ? {} : event, byHand);
@@ -35,7 +38,13 @@ export async function handleCleanup(event: object, invocation: Invocation): Prom
 
   // One message to each cluster's group, so that a dead cluster delays no other.
   await queues.wake(clusters.map((cluster) => wake(cleanupRoute, cluster, { type: 'cleanup' })));
+  if (named === undefined) await countSilent(clusters, invocation.runtime);
   return { clusters };
+}
+
+async function countSilent(clusters: readonly string[], { store, meter, now }: Runtime): Promise<void> {
+  const heartbeats = await pLimit(16).map(clusters, (cluster) => readHeartbeat(store, cluster));
+  meter.gauge('SilentClusters', heartbeats.filter((heartbeat) => isSilent(heartbeat, now())).length);
 }
 
 async function preview(cluster: string, among: number, invocation: Invocation): Promise<[string, object]> {

@@ -26,6 +26,13 @@ export function readHeartbeat(store: Store, cluster: string): Promise<Heartbeat 
   return store.get<Heartbeat>(pathOf(cluster));
 }
 
+/** Three heartbeats missed. */
+const SILENT_AFTER_MS = 900_000;
+
+export function isSilent(heartbeat: Heartbeat | undefined, now: number): boolean {
+  return !heartbeat || now - Date.parse(heartbeat.sentAt) > SILENT_AFTER_MS;
+}
+
 export async function recordHeartbeat(
   store: Store,
   cluster: string,

@@ -1,7 +1,8 @@
 import { messageOf } from '../errors.ts';
 import type { Chore } from '../feature.ts';
 import { FEATURES } from '../features.ts';
-import { done } from '../runtime/outcome.ts';
+import { releaseKeys } from '../runtime/held.ts';
+import { continueNow, done } from '../runtime/outcome.ts';
 import type { Visit } from '../runtime/visit.ts';
 import type { Worker } from '../runtime/worker.ts';
 import { recordHeartbeat } from './heartbeat.ts';
@@ -13,11 +14,12 @@ export interface Findings {
   readonly problems: readonly string[];
 }
 
-/** Asks every feature that is on for its chores. One that fails holds back no other. */
+/** Asks every feature that is on, and not paused, for its chores. One that fails holds back no other. */
 export async function findChores(visit: Visit): Promise<Findings> {
   const problems: string[] = [];
   const found = await Promise.all(
     FEATURES.map(async (feature) => {
+      if (await visit.isPaused(feature.section.key)) return [];
       const context = await visit.enter(feature.section);
       if (context.settings.mode === 'off') return [];
       return feature.chores(context).catch((error: unknown) => {
@@ -32,13 +34,14 @@ export async function findChores(visit: Visit): Promise<Findings> {
 export const cleanupWorker: Worker<CleanupKey> = {
   route: cleanupRoute,
   prepare: (_keys, visit) => async (key) => {
-    const { store, queues, now } = visit.runtime;
+    const { store, queues, now, dryRun } = visit.runtime;
     if (key.type === 'heartbeat') {
       const heartbeat = await recordHeartbeat(store, visit.member.name, key, now());
       // The forwarder cannot write. Reading the settings here throws the error that becomes an Event.
-      if (heartbeat.settingsProblem) await visit.settings();
+      if (heartbeat.settingsProblem && !(await visit.isPaused())) await visit.settings();
       return done;
     }
+    if (!dryRun && !(await releaseKeys(visit.runtime, visit.member.name, visit.deadline))) return continueNow();
     const { chores, problems } = await findChores(visit);
     await queues.wake(chores.map((chore) => chore.wake));
     if (problems.length > 0) throw new Error(problems.join('; '));

@@ -1,4 +1,5 @@
 import type { Connection } from '../kube/connection.ts';
+import type { Pause } from './pauses.ts';
 import type { FleetSettings } from './settings.ts';
 
 export interface Member {
@@ -16,4 +17,6 @@ export interface Fleet {
   names(): Promise<readonly string[]>;
   member(name: string): Promise<Member | undefined>;
   settings(): Promise<FleetSettings>;
+  /** Added by `withPauses`. */
+  pauses?(): Promise<readonly Pause[]>;
 }

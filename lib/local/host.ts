@@ -5,12 +5,18 @@ import { cleanupRoute } from '../cleanup/route.ts';
 import { messageOf } from '../errors.ts';
 import { FEATURES } from '../features.ts';
 import type { Fleet } from '../fleet/fleet.ts';
+import { covers, describeScope, PAUSE_CACHE_MS, type Pause, storedPauses, withPauses } from '../fleet/pauses.ts';
+import { pause } from '../forwarder/backoff.ts';
 import { Forwarder } from '../forwarder/forwarder.ts';
 import type { Timing } from '../forwarder/timing.ts';
 import { ROUTES, WAKE } from '../functions.ts';
+import type { Connection } from '../kube/connection.ts';
+import { RecordingQueues } from '../operate/local-letters.ts';
+import { publishQueues } from '../operate/queue-depths.ts';
 import { deadLetterQueue, TIMER_DEAD_LETTER_QUEUE, TIMER_QUEUE, workQueue } from '../queue/queues.ts';
 import type { Route } from '../queue/route.ts';
 import type { Handler } from '../runtime/handler.ts';
+import { askVersion } from '../runtime/patience.ts';
 import {
   CLEANUP_PERIOD_SECONDS,
   RETRY_DELAYS_SECONDS,
@@ -40,6 +46,7 @@ export interface HostOptions {
 }
 
 const ONCE_RETRY_DELAYS_SECONDS = [1, 1, 2, 4];
+const SILENCE_AT_START_MS = 5000;
 
 /** The whole product in one process: the real forwarders and handlers, over an embedded SQS and a folder. */
 export class Host {
@@ -53,6 +60,7 @@ export class Host {
   readonly #polling: Promise<unknown>;
   readonly #mappings: readonly Mapping[];
   #schedule: NodeJS.Timeout | undefined;
+  #attending: Promise<unknown> | undefined;
 
   /** Starts the queues and functions. Nothing happens until `watch` or `cleanup`. */
   static async start(options: HostOptions): Promise<Host> {
@@ -65,12 +73,13 @@ export class Host {
     setMaxListeners(0, this.#stopped.signal);
     this.#options = options;
     this.#mappings = mappings;
-    this.sqs = sqs;
+    const store = new Store(folderBucket(stateDir));
+    this.sqs = { ...sqs, queues: new RecordingQueues(sqs.client, sqs.urlPrefix, store) };
     this.runtime = {
       host: 'local',
-      queues: sqs.queues,
-      store: new Store(folderBucket(stateDir)),
-      fleet,
+      queues: this.sqs.queues,
+      store,
+      fleet: withPauses(fleet, storedPauses(store), PAUSE_CACHE_MS.local),
       trivy: new Trivy(env, join(stateDir, 'trivy')),
       log,
       meter: this.tally,
@@ -86,8 +95,11 @@ export class Host {
     this.#polling = Promise.all(this.#pollers.map((poller) => poller.run(this.#stopped.signal)));
   }
 
-  /** Starts a forwarder for each cluster, and waits for their first lists. Returns the problems of those that have any. */
-  async watch(): Promise<Map<string, readonly string[]>> {
+  /**
+   * Starts a forwarder for each cluster, and waits for their first lists. Returns the problems of those that have any.
+   * `skipSilent` does not wait for a cluster that answers nothing. Its forwarder goes on trying.
+   */
+  async watch({ skipSilent = false } = {}): Promise<Map<string, readonly string[]>> {
     const { fleet, queues, log, settingsFile } = this.runtime;
     const problems = new Map<string, readonly string[]>();
     const watching = (await fleet.names()).map(async (cluster) => {
@@ -96,7 +108,8 @@ export class Host {
       const options = { cluster, connection, queues, settingsFile, features: FEATURES, timing: this.#options.timing };
       const forwarder = new Forwarder({ ...options, log: log.with({ cluster }) });
       this.forwarders.set(cluster, forwarder);
-      const found = await forwarder.settled();
+      const isSilent = skipSilent && !(await answers(connection));
+      const found = isSilent ? ['it does not answer'] : await forwarder.settled();
       if (found.length > 0) problems.set(cluster, found);
     });
     await Promise.all(watching);
@@ -128,6 +141,31 @@ export class Host {
       this.cleanup().catch((error: unknown) => this.runtime.log.error('cleanup failed', { error: messageOf(error) }));
     this.#schedule = setInterval(run, CLEANUP_PERIOD_SECONDS * 1000);
     run();
+    const { signal } = this.#stopped;
+    this.#attending = Promise.all([this.#followPauses(), publishQueues(this.sqs, this.runtime, signal)]);
+  }
+
+  /** `ashore resume` is another process, and cannot reach our queues. */
+  async #followPauses(): Promise<void> {
+    const { signal } = this.#stopped;
+    const { fleet, log } = this.runtime;
+    let known: readonly Pause[] = [];
+    let isOwed = false;
+    while (!signal.aborted) {
+      try {
+        // A round late, so that keys which were being held at that moment are in the store.
+        if (isOwed) await this.cleanup();
+        const pauses = (await fleet.pauses?.()) ?? [];
+        const lifted = known.filter((old) => !pauses.some((each) => covers(each, old)));
+        const added = pauses.filter((each) => !known.some((old) => covers(old, each)));
+        for (const each of lifted) log.info(`resumed ${describeScope(each)}`);
+        for (const each of added) log.warn(`paused ${describeScope(each)}`);
+        [known, isOwed] = [pauses, lifted.length > 0];
+      } catch (error) {
+        if (!signal.aborted) log.error('cannot follow the pauses', { error: messageOf(error) });
+      }
+      await pause(PAUSE_CACHE_MS.local, signal);
+    }
   }
 
   /** Messages that are waiting or being worked on. */
@@ -154,13 +192,21 @@ export class Host {
     clearInterval(this.#schedule);
     await this.stopWatching();
     this.#stopped.abort(new Error('ashore is stopping'));
-    await this.#polling;
+    await Promise.all([this.#polling, this.#attending]);
     await this.sqs.stop();
   }
 
   async #depth(queueNames: readonly string[]): Promise<number> {
     return (await Promise.all(queueNames.map((name) => this.sqs.depth(name)))).reduce((sum, depth) => sum + depth, 0);
   }
+}
+
+async function answers(connection: Connection): Promise<boolean> {
+  const signal = AbortSignal.timeout(SILENCE_AT_START_MS);
+  return askVersion(connection, signal).then(
+    () => true,
+    () => !signal.aborted,
+  );
 }
 
 async function mappingOf({

@@ -1,7 +1,9 @@
 import { S3Client } from '@aws-sdk/client-s3';
 import { SSMClient } from '@aws-sdk/client-ssm';
 import * as z from 'zod';
+import { PAUSE_CACHE_MS, withPauses } from '../fleet/pauses.ts';
 import { ssmFleet } from '../fleet/ssm.ts';
+import { ssmPauses } from '../fleet/ssm-pauses.ts';
 import { checked } from '../queue/message.ts';
 import { Queues, sqsClient } from '../queue/queues.ts';
 import { s3Bucket } from '../store/s3.ts';
@@ -23,11 +25,13 @@ const environmentSchema = z.object({
 
 export function awsRuntime(env: NodeJS.ProcessEnv): Runtime {
   const config = checked(env, environmentSchema);
+  const ssm = new SSMClient();
+  const fleet = ssmFleet(ssm, config.ASHORE_FLEET_PATH, config.ASHORE_FUNCTION_ROLE_IDS.split(','));
   return {
     host: 'aws',
     queues: new Queues(sqsClient(), config.ASHORE_QUEUE_URL_PREFIX),
     store: new Store(s3Bucket(new S3Client(), config.ASHORE_BUCKET)),
-    fleet: ssmFleet(new SSMClient(), config.ASHORE_FLEET_PATH, config.ASHORE_FUNCTION_ROLE_IDS.split(',')),
+    fleet: withPauses(fleet, ssmPauses(ssm, config.ASHORE_FLEET_PATH), PAUSE_CACHE_MS.aws),
     trivy: new Trivy(env, '/tmp/trivy'),
     log: jsonLog(),
     meter: cloudWatchMeter(config.ASHORE_SERVICE),

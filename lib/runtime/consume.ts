@@ -5,9 +5,12 @@ import { uniqueBy } from '../collections.ts';
 import { messageOf } from '../errors.ts';
 import type { Member } from '../fleet/fleet.ts';
 import { checked, messageSchema, parseBody } from '../queue/message.ts';
-import type { Key, Route } from '../queue/route.ts';
+import { type Key, type Route, wake } from '../queue/route.ts';
+import { featureOf, holdKeys, PausedError } from './held.ts';
 import type { Invocation } from './middleware.ts';
-import { keyId, runKeys } from './run-keys.ts';
+import { done } from './outcome.ts';
+import { patienceWith } from './patience.ts';
+import { keyId, type Result, runKeys } from './run-keys.ts';
 import type { Runtime } from './runtime.ts';
 import { settle } from './settle.ts';
 import { type Deadline, Visit } from './visit.ts';
@@ -57,15 +60,7 @@ export async function consume<K extends Key>(
   // Clusters run side by side, so that one which hangs delays no other.
   await Promise.all(
     byCluster.values().map(async (entries) => {
-      const visit = new Visit(runtime, (entries[0] as Accepted<K>).member, route.name, deadline);
-      const results = await runKeys(
-        worker,
-        uniqueBy(
-          entries.flatMap(({ keys }) => keys),
-          keyId,
-        ),
-        visit,
-      );
+      const { visit, results } = await visitCluster(worker, entries, runtime, deadline);
       // A key that came in several records is settled by the one with the most attempts, so retries cannot fork.
       for (const { record, keys, attempt } of entries.toSorted((a, b) => b.attempt - a.attempt)) {
         const own = keys.flatMap((key) => {
@@ -73,7 +68,7 @@ export async function consume<K extends Key>(
           results.delete(keyId(key));
           return result ?? [];
         });
-        settlements.set(record, () => settle(route, own, attempt, visit));
+        settlements.set(record, () => settleOrHold(route, own, attempt, visit));
       }
     }),
   );
@@ -88,6 +83,53 @@ export async function consume<K extends Key>(
   }
   const options = { skipGroupOnError: true, throwOnFullBatchFailure: false };
   return processPartialResponse(event, settleRecord, new SqsFifoPartialProcessorAsync(), options);
+}
+
+async function visitCluster<K extends Key>(
+  worker: Worker<K>,
+  entries: readonly Accepted<K>[],
+  runtime: Runtime,
+  deadline: Deadline,
+): Promise<{ visit: Visit; results: Map<string, Result<K>> }> {
+  const { name } = worker.route;
+  const { member } = entries[0] as Accepted<K>;
+  const keys = uniqueBy(
+    entries.flatMap((entry) => entry.keys),
+    keyId,
+  );
+  using patience = patienceWith(runtime.fleet, member.name, () => member.connect(name));
+  // Nothing is dead-lettered merely because its cluster was slow.
+  const isLastTry = entries.some(({ attempt }) => attempt >= runtime.retryDelaysSeconds.length);
+  const visit = new Visit(runtime, member, name, deadline, { patience: isLastTry ? undefined : patience.signal });
+  const unlessPaused: Worker<K> = {
+    ...worker,
+    // `cleanup` belongs to no feature. It goes on, to record heartbeats.
+    prepare: async () => (featureOf(name) && (await visit.isPaused()) ? async () => done : worker.prepare(keys, visit)),
+  };
+  return { visit, results: await runKeys(unlessPaused, keys, visit) };
+}
+
+/** Keys that met a pause are held. A pause of another cluster or feature puts off no retry that is due to something else. */
+async function settleOrHold<K extends Key>(
+  route: Route<K>,
+  results: readonly Result<K>[],
+  attempt: number,
+  visit: Visit,
+): Promise<void> {
+  const feature = featureOf(route.name);
+  const own = visit.holds.find((each) => each.cluster === visit.member.name && each.feature === feature);
+  const hold = own ?? visit.holds[0];
+  if (!hold || !feature) return settle(route, results, attempt, visit);
+  const wakes = results.map(({ key }) => wake(route, visit.member.name, key));
+  await holdKeys(visit.runtime, hold, wakes);
+  if (own) return;
+  const rest = results.filter((result) => !(result.type === 'failed' && result.error instanceof PausedError));
+  await settle(route, rest, attempt, visit);
+}
+
+/** Whether `admit` gave this cause. Nobody vouches for such a message, so it must never be sent again under our role. */
+export function isRefusal(cause: string): boolean {
+  return /^(invalid message:|sender )/.test(cause);
 }
 
 export function deadlineOf(invocation: Invocation): Deadline & Disposable {

@@ -33,6 +33,8 @@ const scanRequest = z.object({
   namespace: z.string(),
   serviceAccount: z.string(),
   pullSecrets: z.string(),
+  /** Set by `ashore rescan`. Such a request is answered from the stored SBOM, and pulls nothing. */
+  cause: z.literal('rescan').optional(),
   /** The workload to wake. */
   group: z.string(),
   kind: z.string(),

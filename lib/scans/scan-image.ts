@@ -1,11 +1,12 @@
 import { done } from '../runtime/outcome.ts';
 import type { Context } from '../runtime/visit.ts';
 import { reconciler, type Worker } from '../runtime/worker.ts';
-import { evaluateSbom, OutputError } from '../trivy/images.ts';
+import { evaluateSbom, OutputError, type Sbom } from '../trivy/images.ts';
 import { TrivyError } from '../trivy/trivy.ts';
 import { explainRun, ScanError } from './failure.ts';
 import { findingOf } from './findings.ts';
 import { pullSbom } from './pull.ts';
+import { currentDatabase } from './rescan-database.ts';
 import { Results, type ScanFailure } from './results.ts';
 import { reconcileScansRoute, type ScanRequest, scanImageRoute } from './routes.ts';
 import { scanSection } from './settings.ts';
@@ -17,12 +18,25 @@ export const scanImage: Worker<ScanRequest> = reconciler({
   route: scanImageRoute,
   section: scanSection,
   prepare: (_requests, context) => async (request) => {
-    await scanIfDue(context, request);
+    await (request.cause === 'rescan' ? evaluateAgain : scanIfDue)(context, request);
     const { namespace, group, kind, name } = request;
     await context.send(reconcileScansRoute, [{ namespace, group, kind, name, cause: 'scanned' }]);
     return done;
   },
 });
+
+/** A failure is no news about the image, so it is retried and not recorded. */
+async function evaluateAgain(context: Context, request: ScanRequest): Promise<void> {
+  const { store, meter } = context.runtime;
+  const results = new Results(store);
+  const [result, databaseBuiltAt] = await Promise.all([results.result(request), currentDatabase(context)]);
+  // A scan that was under way when the rescan began has a late time, and old advisories.
+  if (result && result.scannedAt >= request.freshAfter && result.databaseBuiltAt >= databaseBuiltAt) return;
+  const sbom = await results.sbom(request);
+  if (!sbom) return;
+  await evaluate(context, request, sbom, databaseBuiltAt, context.signal);
+  meter.count('ImagesScanned');
+}
 
 async function scanIfDue(context: Context, request: ScanRequest): Promise<void> {
   const { cluster, log, runtime } = context;
@@ -33,7 +47,7 @@ async function scanIfDue(context: Context, request: ScanRequest): Promise<void> 
   if (last && Date.parse(last.retryAt) > runtime.now()) return;
 
   const image = `${request.repository}@${request.digest}`;
-  const databaseBuiltAt = await runtime.trivy.database.ensure(context.signal);
+  const databaseBuiltAt = await currentDatabase(context);
   const timeout = AbortSignal.timeout(Math.max(0, context.timeLeftMs() - RECORDING_MS));
   try {
     const findings = await scan(context, request, databaseBuiltAt, AbortSignal.any([context.signal, timeout]));
@@ -58,17 +72,25 @@ async function scan(
   databaseBuiltAt: string,
   signal: AbortSignal,
 ): Promise<number> {
-  const { store, trivy, now } = context.runtime;
-  const results = new Results(store);
+  const results = new Results(context.runtime.store);
   let sbom = await results.sbom(request);
   if (!sbom) {
     sbom = await pullSbom(context, request, signal);
     await results.putSbom(request, sbom);
   }
+  return evaluate(context, request, sbom, databaseBuiltAt, signal);
+}
+
+async function evaluate(
+  { runtime: { store, trivy, now } }: Context,
+  { digest, platform }: ScanRequest,
+  sbom: Sbom,
+  databaseBuiltAt: string,
+  signal: AbortSignal,
+): Promise<number> {
   const { vulnerabilities, trivyVersion } = await evaluateSbom(trivy, sbom, signal);
-  const { digest, platform } = request;
   const scannedAt = new Date(now()).toISOString();
-  await results.putResult({
+  await new Results(store).putResult({
     digest,
     platform,
     scannedAt,

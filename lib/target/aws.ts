@@ -35,6 +35,7 @@ export function awsTarget(stack: Stack): Target {
     clusters: () => ssmFleet(ssm, stack.output('FleetPath'), []).names(),
     call: ({ name }, cluster, input) =>
       invokeFunction(stack, 'cleanup', { task: name, cluster, input } satisfies TaskCall),
+    order: (order) => invokeFunction(stack, 'cleanup', order),
     async [Symbol.asyncDispose]() {
       s3.destroy();
       ssm.destroy();

@@ -3,6 +3,7 @@ import type { TaskCall } from '../cleanup/handle.ts';
 import type { LocalOptions } from '../cli/local-options.ts';
 import { fleetFromFlags } from '../local/fleet-from-flags.ts';
 import { Host } from '../local/host.ts';
+import type { Answers, Order } from '../operate/orders.ts';
 import type { Task } from '../runtime/task.ts';
 import { readSettingsFile } from '../settings/settings.ts';
 import type { Log } from '../telemetry/log.ts';
@@ -28,6 +29,7 @@ export async function localTarget(options: LocalOptions, log: Log): Promise<Targ
     clusters: () => fleet.names(),
     call: <Input, Output>({ name }: Task<Input, Output>, cluster: string, input: Input) =>
       host.invoke('cleanup', { task: name, cluster, input } satisfies TaskCall) as Promise<Output>,
+    order: <O extends Order>(order: O) => host.invoke('cleanup', order) as Promise<Answers[O['order']]>,
     [Symbol.asyncDispose]: () => host.stop(),
   };
 }

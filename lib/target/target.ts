@@ -1,4 +1,5 @@
 import type { Host } from '../local/host.ts';
+import type { Answers, Order } from '../operate/orders.ts';
 import type { Task } from '../runtime/task.ts';
 import type { Store } from '../store/store.ts';
 import type { Stack } from './stack.ts';
@@ -8,6 +9,8 @@ interface Common extends AsyncDisposable {
   clusters(): Promise<readonly string[]>;
   /** Runs a task for one cluster in the `cleanup` function. */
   call<Input, Output>(task: Task<Input, Output>, cluster: string, input: Input): Promise<Output>;
+  /** Has the `cleanup` function do something for the whole fleet. */
+  order<O extends Order>(order: O): Promise<Answers[O['order']]>;
 }
 
 /** The fleet that a command works on: a deployed stack, or kubeconfig contexts with the functions in this process. */

@@ -1,4 +1,4 @@
-import { access, readFile } from 'node:fs/promises';
+import { access, mkdir, mkdtemp, readFile, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf } from '../errors.ts';
 import type { Trivy } from './trivy.ts';
@@ -36,11 +36,11 @@ export class Database {
     this.flags = isSet(env.TRIVY_SKIP_JAVA_DB_UPDATE) ? [...flags, '--skip-java-db-update'] : flags;
   }
 
-  /** Downloads the database unless it is fresh, and returns the time at which it was built. */
-  async ensure(signal: AbortSignal): Promise<string> {
+  /** Downloads the database unless it is fresh and came after `fetchedAfter` (epoch ms). Returns when it was built. */
+  async ensure(signal: AbortSignal, fetchedAfter = 0): Promise<string> {
     await this.#download?.catch(() => undefined);
     let metadata = await this.#read();
-    if (!this.#skipsUpdates && !isFresh(metadata)) {
+    if (!this.#skipsUpdates && !isFresh(metadata, fetchedAfter)) {
       this.#download ??= this.#fetch(signal).finally(() => {
         this.#download = undefined;
       });
@@ -54,13 +54,20 @@ export class Database {
     return new Date(metadata.UpdatedAt).toISOString();
   }
 
+  /** Into an empty folder: Trivy would keep a database that it takes for fresh, and a running scan needs the old file. */
   async #fetch(signal: AbortSignal): Promise<void> {
-    const args = ['image', '--download-db-only', '--cache-dir', this.#cacheDir, '--cache-backend', 'memory'];
-    await this.#trivy
-      .inPrivateDir((dir) => this.#trivy.run({ args, dir, signal }))
-      .catch((cause: unknown) => {
-        throw new DatabaseError(`the advisory database could not be downloaded: ${messageOf(cause)}`, { cause });
-      });
+    await mkdir(join(this.#cacheDir, 'db'), { recursive: true });
+    const next = await mkdtemp(join(this.#cacheDir, 'download-'));
+    try {
+      const args = ['image', '--download-db-only', '--cache-dir', next, '--cache-backend', 'memory'];
+      await this.#trivy.inPrivateDir((dir) => this.#trivy.run({ args, dir, signal }));
+      for (const file of ['trivy.db', 'metadata.json'])
+        await rename(join(next, 'db', file), join(this.#cacheDir, 'db', file));
+    } catch (cause) {
+      throw new DatabaseError(`the advisory database could not be downloaded: ${messageOf(cause)}`, { cause });
+    } finally {
+      await rm(next, { recursive: true, force: true });
+    }
   }
 
   async #read(): Promise<Metadata | undefined> {
@@ -73,7 +80,7 @@ export class Database {
   }
 }
 
-function isFresh(metadata: Metadata | undefined): boolean {
-  if (!metadata) return false;
+function isFresh(metadata: Metadata | undefined, fetchedAfter: number): boolean {
+  if (!metadata || Date.parse(metadata.DownloadedAt) < fetchedAfter) return false;
   return Date.now() < Math.max(Date.parse(metadata.NextUpdate), Date.parse(metadata.DownloadedAt) + SHORTEST_LIFE_MS);
 }

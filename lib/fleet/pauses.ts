@@ -1,0 +1,58 @@
+import { LRUCache } from 'lru-cache';
+import { type Store, storePath } from '../store/store.ts';
+import type { Fleet } from './fleet.ts';
+
+/** An absent cluster or feature means every one, including those that are added later. */
+export interface Scope {
+  readonly cluster?: string | undefined;
+  /** A section key of config.yaml. */
+  readonly feature?: string | undefined;
+}
+
+export interface Pause extends Scope {
+  readonly since?: string | undefined;
+  readonly by?: string | undefined;
+  readonly reason?: string | undefined;
+}
+
+/** Each pause is a record of its own, so two operators never overwrite each other and no size limit is met. */
+export interface PauseRegistry {
+  list(): Promise<readonly Pause[]>;
+  put(pause: Pause): Promise<void>;
+  remove(scope: Scope): Promise<void>;
+}
+
+/** How long a function goes by the pauses that it last read. */
+export const PAUSE_CACHE_MS = { aws: 15_000, local: 500 } as const;
+
+/** Whether all of `inner` lies within `outer`. */
+export function covers(outer: Scope, inner: Scope): boolean {
+  return (['cluster', 'feature'] as const).every((part) => outer[part] === undefined || outer[part] === inner[part]);
+}
+
+export function describeScope({ cluster, feature }: Scope): string {
+  return `${feature ?? 'every feature'} in ${cluster ?? 'every cluster'}`;
+}
+
+export async function findPause(fleet: Fleet, scope: Scope): Promise<Pause | undefined> {
+  return (await fleet.pauses?.())?.find((pause) => covers(pause, scope));
+}
+
+/** A registry that cannot be read is an error, never "no pauses". */
+export function withPauses(fleet: Fleet, registry: PauseRegistry, cacheMs: number): Fleet {
+  const cache = new LRUCache<string, readonly Pause[]>({ max: 1, ttl: cacheMs, fetchMethod: () => registry.list() });
+  return { ...fleet, pauses: () => cache.forceFetch('pauses') };
+}
+
+/** The pauses of `ashore run`, in its state folder. */
+export function storedPauses(store: Store): PauseRegistry {
+  const pathOf = ({ cluster = '', feature = '' }: Scope): string => storePath('pauses', cluster, feature);
+  return {
+    async list() {
+      const paths = await Array.fromAsync(store.list('pauses'));
+      return (await Promise.all(paths.map((path) => store.get<Pause>(path)))).flatMap((pause) => pause ?? []);
+    },
+    put: (pause) => store.put(pathOf(pause), pause),
+    remove: (scope) => store.remove(pathOf(scope)),
+  };
+}

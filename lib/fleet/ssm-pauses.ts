@@ -1,0 +1,53 @@
+import {
+  DeleteParameterCommand,
+  ParameterNotFound,
+  PutParameterCommand,
+  paginateGetParametersByPath,
+  type SSMClient,
+} from '@aws-sdk/client-ssm';
+import * as z from 'zod';
+import { parseBody } from '../queue/message.ts';
+import type { Pause, PauseRegistry, Scope } from './pauses.ts';
+
+const EVERY = '_all';
+const noteSchema = z.object({ since: z.string(), by: z.string(), reason: z.string() }).partial();
+
+/** `PATH/pauses/CLUSTER/FEATURE`. The name alone pauses, so one made in the console holds whatever its value. */
+export function ssmPauses(client: SSMClient, fleetPath: string): PauseRegistry {
+  const Path = `${fleetPath}/pauses`;
+  const nameOf = ({ cluster = EVERY, feature = EVERY }: Scope): string => `${Path}/${cluster}/${feature}`;
+
+  function pauseOf(name: string, value: string): Pause[] {
+    const parts = name.slice(Path.length + 1).split('/');
+    const [cluster, feature] = parts.map((part) => (part === EVERY ? undefined : part));
+    return parts.length === 2 ? [{ cluster, feature, ...noteOf(value) }] : [];
+  }
+
+  return {
+    async list() {
+      const pages = await Array.fromAsync(paginateGetParametersByPath({ client }, { Path, Recursive: true }));
+      return pages.flatMap(({ Parameters = [] }) =>
+        Parameters.flatMap(({ Name = '', Value = '' }) => pauseOf(Name, Value)),
+      );
+    },
+    async put({ cluster, feature, ...note }) {
+      // Parameter Store refuses a value with {{ }} in it.
+      const Value = JSON.stringify(note).replaceAll('{{', '{\\u007b');
+      const Name = nameOf({ cluster, feature });
+      await client.send(new PutParameterCommand({ Name, Value, Type: 'String', Overwrite: true }));
+    },
+    async remove(scope) {
+      await client.send(new DeleteParameterCommand({ Name: nameOf(scope) })).catch((error: unknown) => {
+        if (!(error instanceof ParameterNotFound)) throw error;
+      });
+    },
+  };
+}
+
+function noteOf(value: string): z.output<typeof noteSchema> {
+  try {
+    return parseBody(value, noteSchema);
+  } catch {
+    return { reason: value };
+  }
+}
