@@ -7,7 +7,7 @@ export interface Member {
   /** Whether this cluster's own Rego may run in our functions. */
   readonly allowsCustomPolicies: boolean;
   /** Whether a message with this SQS `SenderId` may speak for the cluster. */
-  acceptsSender(senderId: string): boolean;
+  acceptsSender(senderId: string): boolean | Promise<boolean>;
   /** The connection that the named function uses. Each may have an identity of its own. */
   connect(functionName: string): Connection;
 }

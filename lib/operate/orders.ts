@@ -66,7 +66,7 @@ async function redrive(letter: Letter, { fleet, queues }: Runtime): Promise<void
   const member = await fleet.member(cluster);
   if (!member) throw new Error(`the fleet has no cluster named "${cluster}"`);
   // SQS moves a message here by itself, unchecked, when its function keeps crashing.
-  if (!member.acceptsSender(letter.senderId))
+  if (!(await member.acceptsSender(letter.senderId)))
     throw new Error(`sender ${letter.senderId} may not speak for cluster ${cluster}`);
   await queues.wake(wakes);
 }

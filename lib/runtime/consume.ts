@@ -169,7 +169,7 @@ async function admit<K extends Key>(
     // Usual for a while after a cluster is removed.
     if (!member)
       return rejected(async () => log.warn('a message for a cluster outside the fleet was dropped', { cluster }));
-    if (!member.acceptsSender(record.attributes.SenderId)) {
+    if (!(await member.acceptsSender(record.attributes.SenderId))) {
       return refused(`sender ${record.attributes.SenderId} may not speak for cluster ${cluster}`);
     }
     return { type: 'accepted', record, member, keys, attempt };

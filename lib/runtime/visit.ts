@@ -104,7 +104,9 @@ export class Visit {
     };
     return new GuardedKube(this.member.connect(this.#functionName), options, async () => {
       if (!(await this.isPaused(feature))) return;
-      throw new PausedError(`${describeScope({ cluster: this.member.name, feature })} is paused; see \`ashore resume\``);
+      throw new PausedError(
+        `${describeScope({ cluster: this.member.name, feature })} is paused; see \`ashore resume\``,
+      );
     });
   }
 
