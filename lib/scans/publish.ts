@@ -12,7 +12,7 @@ import { draftReport, reportRow } from './report.ts';
 import { FIELD_MANAGER, SCANS, type Scan, type ScanStatus } from './scan.ts';
 import { type PlatformState, planStatus, type Shown } from './status.ts';
 
-/** The report API that a cluster serves, and the metadata of our reports in it, by name. */
+/** A report API that a cluster serves, and the metadata of our reports in it, by name. */
 export interface Reports {
   readonly resource: Resource;
   readonly existing: ReadonlyMap<string, KubeObject>;
@@ -35,14 +35,22 @@ export class Publisher {
     this.#now = now;
   }
 
-  /** The report goes first, so that a status never promises rows that are not there. */
-  async publish(scan: Scan, states: readonly PlatformState[], reports: Reports | undefined): Promise<void> {
+  /** The findings go to the first of the report APIs, and before the status, so that it never promises rows that are not there. */
+  async publish(
+    scan: Scan,
+    states: readonly PlatformState[],
+    [reports, ...superseded]: readonly Reports[],
+  ): Promise<void> {
     const statusWith = (shown?: Shown): ScanStatus => planStatus(scan, states, shown, this.#now());
     if (!states.some(({ result }) => result)) return this.#writeStatus(scan, statusWith());
 
     const cuts = this.#cut(scan, states, reports ? reportRow : (finding) => finding);
     if (reports) {
       const cut = await this.#writeReport(scan, cuts, reports);
+      for (const { resource, existing } of superseded) {
+        const old = existing.get(scan.metadata.name);
+        if (old) await this.#kube.delete(resource, old.metadata);
+      }
       return this.#writeStatus(scan, statusWith({ ...cut, rows: undefined }));
     }
     const statuses = cuts.map((cut) => statusWith({ ...cut, rows: cut.rows.length > 0 ? cut.rows : undefined }));

@@ -63,8 +63,9 @@ export async function readPullSecrets(
 
 /** The most specific entry first. Only logins are taken: a credential helper named in the file must never run. */
 export function loginsIn({ data = {} }: Pick<Secret, 'data'>, repository: string): Login[] {
-  const entries = Object.entries(authsOf(data)).filter(([place]) => isFor(place, repository));
-  return entries
+  return Object.entries(authsOf(data))
+    .map(([place, entry]) => [placeOf(place), entry] as const)
+    .filter(([place]) => isFor(place, repository))
     .sort(([a], [b]) => b.length - a.length)
     .flatMap(([, { auth, username, password = '' }]) => {
       const [name, ...rest] = auth ? Buffer.from(auth, 'base64').toString().split(':') : [username, password];
@@ -83,14 +84,20 @@ function authsOf(data: NonNullable<Secret['data']>): z.output<typeof authsSchema
   }
 }
 
-function isFor(place: string, repository: string): boolean {
-  const [host = '', ...path] = place
+/** An entry's host, and then the parts of its path. Docker writes its own registry as a URL. */
+function placeOf(key: string): string[] {
+  const [host = '', ...path] = key
     .toLowerCase()
     .replace(/^https?:\/\//, '')
     .split('/')
     .filter(Boolean);
-  const prefix = /^v[12]$/.test(path[0] ?? '') ? path.slice(1) : path;
-  const pattern = host.replace(/^(index|registry-1)\.docker\.io$/, 'docker.io');
+  return [
+    host.replace(/^(index|registry-1)\.docker\.io$/, 'docker.io'),
+    ...(/^v[12]$/.test(path[0] ?? '') ? path.slice(1) : path),
+  ];
+}
+
+function isFor([host = '', ...prefix]: readonly string[], repository: string): boolean {
   const parts = repository.split('/').slice(1);
-  return hostMatches(pattern, registryOf(repository)) && prefix.every((part, at) => part === parts[at]);
+  return hostMatches(host, registryOf(repository)) && prefix.every((part, at) => part === parts[at]);
 }

@@ -2,13 +2,12 @@ import { remember } from '../collections.ts';
 import { TerminalError } from '../errors.ts';
 import { postEvent } from '../kube/events.ts';
 import { apiVersionOf, type KubeObject, type Resource, subjectOf } from '../kube/objects.ts';
-import type { KubeReader } from '../kube/reader.ts';
 import { done, type Outcome, wakeAt } from '../runtime/outcome.ts';
 import type { Context } from '../runtime/visit.ts';
 import { reconciler, type Worker } from '../runtime/worker.ts';
 import { planScans, type Workload } from './plan.ts';
 import type { Reports } from './publish.ts';
-import { REPORT_APIS } from './report.ts';
+import { servedReportApis } from './report.ts';
 import { reconcileScansRoute, scanImageRoute, type WorkloadKey } from './routes.ts';
 import { SCANS, WORKLOAD_LABEL, workloadId } from './scan.ts';
 import { anyOf } from './selectors.ts';
@@ -18,7 +17,7 @@ import { ScanSyncer } from './sync-scan.ts';
 
 interface NamespaceState {
   readonly survey: Survey;
-  readonly reports: Reports | undefined;
+  readonly reports: readonly Reports[];
   /** Workloads that something other than a finished scan has woken. */
   readonly mayRequest: ReadonlySet<Workload>;
 }
@@ -29,7 +28,11 @@ export const reconcileScans: Worker<WorkloadKey> = reconciler({
   concurrency: IN_FLIGHT,
 
   async prepare(keys, context) {
-    const [scans, reportApi] = await Promise.all([served(context.kube, [SCANS]), served(context.kube, REPORT_APIS)]);
+    const { discovery } = context.kube;
+    const [scans, reportApis] = await Promise.all([
+      discovery.resolve(apiVersionOf(SCANS), SCANS.kind),
+      servedReportApis(discovery),
+    ]);
     if (!scans) return async () => done;
 
     const syncer = new ScanSyncer(context);
@@ -40,7 +43,7 @@ export const reconcileScans: Worker<WorkloadKey> = reconciler({
     return async (key) => {
       const { namespace } = key;
       const state = await remember(namespaces, namespace, () =>
-        readNamespace(context, namespace, byNamespace.get(namespace) ?? [], reportApi),
+        readNamespace(context, namespace, byNamespace.get(namespace) ?? [], reportApis),
       );
       const found = state.survey.get(key);
       if (found?.status !== 'fulfilled') throw found?.reason;
@@ -57,17 +60,11 @@ export const reconcileScans: Worker<WorkloadKey> = reconciler({
   },
 });
 
-async function served(kube: KubeReader, candidates: readonly Resource[]): Promise<Resource | undefined> {
-  for (const resource of candidates)
-    if (await kube.discovery.resolve(apiVersionOf(resource), resource.kind)) return resource;
-  return undefined;
-}
-
 async function readNamespace(
   context: Context<ScanSettings>,
   namespace: string,
   keys: readonly WorkloadKey[],
-  resource: Resource | undefined,
+  reportApis: readonly Resource[],
 ): Promise<NamespaceState> {
   const survey = await surveyNamespace(context, namespace, keys);
   const workloadsOf = (key: WorkloadKey): readonly Workload[] => {
@@ -75,19 +72,21 @@ async function readNamespace(
     return found?.status === 'fulfilled' ? found.value : [];
   };
   const mayRequest = new Set(keys.filter(({ cause }) => cause !== 'scanned').flatMap(workloadsOf));
-  if (!resource) return { survey, mayRequest, reports: undefined };
-
-  const existing = new Map<string, KubeObject>();
   const withScans = keys.flatMap(workloadsOf).filter(({ scans }) => scans.length > 0);
-  for (const labelSelector of anyOf(
+  const selectors = anyOf(
     WORKLOAD_LABEL,
     withScans.map(({ ref }) => workloadId(ref)),
-  )) {
-    for await (const report of context.kube.list(resource, { namespace, labelSelector, metadataOnly: true })) {
-      existing.set(report.metadata.name, report);
+  );
+  async function readReports(resource: Resource): Promise<Reports> {
+    const existing = new Map<string, KubeObject>();
+    for (const labelSelector of selectors) {
+      for await (const report of context.kube.list(resource, { namespace, labelSelector, metadataOnly: true })) {
+        existing.set(report.metadata.name, report);
+      }
     }
+    return { resource, existing };
   }
-  return { survey, mayRequest, reports: { resource, existing } };
+  return { survey, mayRequest, reports: await Promise.all(reportApis.map(readReports)) };
 }
 
 /** Returns the times at which its failed scans may be tried again. One scan's trouble holds back no other. */

@@ -1,4 +1,6 @@
-import type { Draft, Resource } from '../kube/objects.ts';
+import { uniqueBy } from '../collections.ts';
+import type { Discovery } from '../kube/discovery.ts';
+import { apiVersionOf, type Draft, type Resource } from '../kube/objects.ts';
 import type { Finding, Severity, Summary } from './findings.ts';
 import { type Scan, WORKLOAD_LABEL, workloadId } from './scan.ts';
 
@@ -8,6 +10,17 @@ export const REPORT_APIS: readonly Resource[] = [
   { group: 'wgpolicyk8s.io', version: 'v1alpha2', kind: 'PolicyReport', plural: 'policyreports', namespaced: true },
   { group: 'wgpolicyk8s.io', version: 'v1beta1', kind: 'PolicyReport', plural: 'policyreports', namespaced: true },
 ];
+
+/** One version of each group that is served. */
+export async function servedReportApis(discovery: Discovery): Promise<Resource[]> {
+  const found = await Promise.all(
+    REPORT_APIS.map((resource) => discovery.resolve(apiVersionOf(resource), resource.kind)),
+  );
+  return uniqueBy(
+    found.filter((resource) => resource !== undefined),
+    ({ group }) => group,
+  );
+}
 
 const RESULTS = { UNKNOWN: 'skip', LOW: 'warn', MEDIUM: 'warn', HIGH: 'fail', CRITICAL: 'fail' } as const;
 

@@ -41,7 +41,7 @@ export class ScanSyncer {
   }
 
   /** `onlyCollects`: woken by a finished scan, so whatever else is outstanding has been asked for. */
-  async sync(planned: PlannedScan, reports: Reports | undefined, onlyCollects: boolean): Promise<Needs> {
+  async sync(planned: PlannedScan, reports: readonly Reports[], onlyCollects: boolean): Promise<Needs> {
     const { kube, settings, runtime } = this.#context;
     const scan = await ensureScan(kube, planned);
     const states = planned.image.isPullable ? await this.#statesOf(planned) : [];

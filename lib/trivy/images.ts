@@ -82,11 +82,11 @@ export function evaluateSbom(trivy: Trivy, sbom: Sbom, signal: AbortSignal): Pro
     await writeFile(join(dir, 'sbom.json'), JSON.stringify(sbom));
     const format = ['--scanners', 'vuln', '--list-all-pkgs=false', '--format', 'json', '--output', OUTPUT];
     await trivy.run({ args: ['sbom', ...trivy.database.flags, '--offline-scan', ...format, 'sbom.json'], dir, signal });
-    type Report = { Trivy?: { Version?: string }; Results?: { Vulnerabilities?: TrivyVulnerability[] }[] };
-    const { Trivy, Results = [] } = await readOutput<Report>(dir);
+    type Report = { Results?: { Vulnerabilities?: TrivyVulnerability[] }[] };
+    const { Results = [] } = await readOutput<Report>(dir);
     return {
       vulnerabilities: Results.flatMap((result) => result.Vulnerabilities ?? []),
-      trivyVersion: Trivy?.Version ?? 'unknown',
+      trivyVersion: await trivy.version(signal),
     };
   });
 }

@@ -1,8 +1,8 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtemp, rm } from 'node:fs/promises';
+import { mkdtemp, rm, stat } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { delimiter, join, resolve } from 'node:path';
 import { isMissingFile } from '../errors.ts';
 import { Database } from './database.ts';
 
@@ -103,11 +103,20 @@ export class Trivy {
     }
   }
 
+  /** Changes when Trivy does. conda-forge's builds all call themselves "dev", so their size tells them apart. */
   async version(signal: AbortSignal): Promise<string> {
     this.#version ??= await this.inPrivateDir(async (dir) => {
       const { stdout } = await this.run({ args: ['version', '--format', 'json'], dir, signal });
-      return (JSON.parse(stdout) as { Version: string }).Version;
+      const { Version } = JSON.parse(stdout) as { Version: string };
+      return Version === 'dev' ? `dev+${await this.#programBytes()}` : Version;
     });
     return this.#version;
+  }
+
+  async #programBytes(): Promise<number | undefined> {
+    const candidates = (this.#env.PATH ?? '')
+      .split(delimiter)
+      .map((dir) => stat(join(dir, 'trivy')).catch(() => undefined));
+    return (await Promise.all(candidates)).find((stats) => stats?.isFile())?.size;
   }
 }
