@@ -22,10 +22,21 @@ const registrySchema = z.strictObject({
   ecr: z.strictObject({ roleArn: z.string().optional() }).optional(),
 });
 
+const hubSecret = z
+  .string()
+  .regex(
+    /^[a-z0-9-]+\/([a-z0-9.-]|\{cluster\})+$/,
+    'expected namespace/name in lower case, where {cluster} stands for the name of the cluster',
+  );
+
 export const fleetSettingsSchema = z.strictObject({
   /** The cluster whose Watchers apply to all others. */
   hub: z.string().optional(),
   listenerAddress: z.url({ protocol: /^https?$/ }).optional(),
+  /** A TLS Secret in the hub that the webhook server serves with, in place of a self-issued certificate. */
+  servingCertificateSecret: hubSecret.optional(),
+  /** A TLS Secret in the hub with which a cluster's events are sent to the listener. */
+  clientCertificateSecret: hubSecret.optional(),
   /** When present, images from any other host are not scanned. */
   allowedRegistries: z.array(registryHost).optional(),
   registries: z.array(registrySchema).default([]),

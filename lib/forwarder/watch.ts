@@ -1,6 +1,6 @@
 import { messageOf } from '../errors.ts';
 import type { Connection } from '../kube/connection.ts';
-import { ApiError, hasStatus, UnreachableError } from '../kube/errors.ts';
+import { ApiError, hasStatus, SilenceError, UnreachableError } from '../kube/errors.ts';
 import type { KubeObject, Resource } from '../kube/objects.ts';
 import { KubeReader, type ListScope, type WatchOptions } from '../kube/reader.ts';
 import type { Log } from '../telemetry/log.ts';
@@ -166,8 +166,10 @@ export class Watch {
     try {
       const options = { ...this.#watchOptions(seconds), resourceVersion };
       const events = await new KubeReader(connection, signal).watch(this.#resource, options);
-      this.failure = undefined;
+      // A peer that went silent once may accept the next watch and do it again.
+      if (!(this.failure?.error instanceof SilenceError)) this.failure = undefined;
       for await (const { type, object } of events) {
+        this.failure = undefined;
         if (type !== 'BOOKMARK') {
           metrics.events.inc({ resource: this.name });
           this.#eachLedger((ledger) =>
@@ -180,6 +182,7 @@ export class Watch {
     } catch (error) {
       return this.#failed({ phase: 'watch', resourceVersion }, error, signal);
     }
+    this.failure = undefined;
     const resume: WatchState = { phase: 'watch', resourceVersion };
     const wasEmpty = resourceVersion === from && Date.now() - startedAt < SHORTEST_WATCH_MS;
     return wasEmpty ? { phase: 'backoff', atLeastMs: 0, resume } : resume;

@@ -34,6 +34,12 @@ export function sqsClient(config: SQSClientConfig = {}): SQSClient {
   return new SQSClient({ requestHandler, ...config });
 }
 
+/** A client for the region that the queues' URLs name, which in a pod need not be the pod's own. */
+export function regionalSqs(queueUrlPrefix: string): SQSClient {
+  const region = /^https:\/\/sqs\.([a-z0-9-]+)\./.exec(queueUrlPrefix)?.[1];
+  return sqsClient(region ? { region } : {});
+}
+
 /** Sends to the stack's queues, whose URLs are one prefix plus a name. Each method resolves once SQS has taken all. */
 export class Queues {
   readonly #sqs: SQSClient;
@@ -75,7 +81,9 @@ export class Queues {
         .toWellFormed()
         .replace(/\p{Cc}/gu, ' ') || 'unknown';
     const MessageAttributes = { cause: { DataType: 'String', StringValue } };
-    const entry = { MessageBody: body, MessageGroupId: group, MessageDeduplicationId: randomUUID(), MessageAttributes };
+    // A group of its own, since receiving one message hides the rest of its group from whoever lists them.
+    const id = `${group.slice(0, 90)}/${randomUUID()}`;
+    const entry = { MessageBody: body, MessageGroupId: id, MessageDeduplicationId: id, MessageAttributes };
     return this.#put(deadLetterQueue(functionName), [entry]);
   }
 
