@@ -7,10 +7,10 @@ import { CONFIG_AUDIT_REPORTS } from '../audits/index.ts';
 import { Terminal } from '../cli/terminal.ts';
 import { forwarderMetrics } from '../forwarder/metrics.ts';
 import { Outbox } from '../forwarder/outbox.ts';
-import { type ForwardOptions, findEndpoint } from '../forwarder/serve.ts';
 import { TIMING } from '../forwarder/timing.ts';
 import type { WatchServices } from '../forwarder/watch.ts';
 import { Connection } from '../kube/connection.ts';
+import { type EndpointOptions, findEndpoint } from '../kube/find-endpoint.ts';
 import { SCANS, type Scan } from '../scans/scan.ts';
 import type { Log } from '../telemetry/log.ts';
 import {
@@ -24,8 +24,9 @@ import {
 } from './series.ts';
 import { type Source, watchSource } from './source.ts';
 
-export interface ExporterOptions
-  extends Pick<ForwardOptions, 'port' | 'address' | 'kubeconfig' | 'context' | 'serviceAccountDir'> {
+export interface ExporterOptions extends EndpointOptions {
+  readonly port: number;
+  readonly address?: string;
   readonly scanLabel?: readonly string[];
   readonly json?: boolean;
 }

@@ -40,7 +40,13 @@ export async function findPause(fleet: Fleet, scope: Scope): Promise<Pause | und
 
 /** A registry that cannot be read is an error, never "no pauses". */
 export function withPauses(fleet: Fleet, registry: PauseRegistry, cacheMs: number): Fleet {
-  const cache = new LRUCache<string, readonly Pause[]>({ max: 1, ttl: cacheMs, fetchMethod: () => registry.list() });
+  // The wall clock, since it goes on while a function is frozen.
+  const cache = new LRUCache<string, readonly Pause[]>({
+    max: 1,
+    ttl: cacheMs,
+    perf: Date,
+    fetchMethod: () => registry.list(),
+  });
   return { ...fleet, pauses: () => cache.forceFetch('pauses') };
 }
 

@@ -22,6 +22,7 @@ const COUNTERS: readonly (readonly [name: string, label: string])[] = [
   ['WritesWithheld', 'writes withheld'],
   ['ImagesScanned', 'images scanned'],
   ['ScanFailures', 'scans failed'],
+  ['KeysHeld', 'keys held by a pause'],
   ['KeysRetried', 'retries'],
   ['TerminalErrors', 'problems that need a person'],
 ];
@@ -64,8 +65,8 @@ export async function runLocally(options: RunOptions, stopped: Promise<NodeJS.Si
 }
 
 /** Returns the clusters that cannot be watched. */
-async function watch(host: Host, terminal: Terminal): Promise<string[]> {
-  const problems = await host.watch();
+async function watch(host: Host, terminal: Terminal, skipSilent = false): Promise<string[]> {
+  const problems = await host.watch({ skipSilent });
   for (const [cluster, found] of problems)
     terminal.log.error('cannot watch this cluster', { cluster, cause: found.join('; ') });
   const watched = [...host.forwarders.keys()].filter((cluster) => !problems.has(cluster));
@@ -74,7 +75,7 @@ async function watch(host: Host, terminal: Terminal): Promise<string[]> {
 }
 
 async function serve(host: Host, terminal: Terminal, stopped: Promise<unknown>): Promise<number> {
-  const unwatched = await watch(host, terminal);
+  const unwatched = await watch(host, terminal, true);
   host.scheduleCleanup();
   for (const cluster of unwatched) {
     void host.forwarders
