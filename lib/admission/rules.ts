@@ -34,6 +34,7 @@ export interface MutatingHook {
   readonly path: string;
   readonly rules: readonly object[];
   readonly namespaceSelector: object;
+  readonly matchConditions?: readonly { readonly name: string; readonly expression: string }[];
   readonly failurePolicy: 'Ignore' | 'Fail';
   review(request: AdmissionRequest): Verdict;
 }

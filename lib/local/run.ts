@@ -1,5 +1,6 @@
 import { constants } from 'node:os';
 import { resolve } from 'node:path';
+import { LoopbackWebhooks } from '../admission/loopback.ts';
 import type { LocalOptions } from '../cli/local-options.ts';
 import { printable, Terminal } from '../cli/terminal.ts';
 import { readSettingsFile } from '../settings/settings.ts';
@@ -11,6 +12,7 @@ import type { Tally } from './tally.ts';
 export interface RunOptions extends LocalOptions {
   readonly once?: boolean;
   readonly dryRun?: boolean;
+  readonly webhookPort?: number;
   readonly logLevel: Level;
   readonly logFormat: 'text' | 'json';
 }
@@ -22,6 +24,7 @@ const COUNTERS: readonly (readonly [name: string, label: string])[] = [
   ['WritesWithheld', 'writes withheld'],
   ['ImagesScanned', 'images scanned'],
   ['ScanFailures', 'scans failed'],
+  ['EventsDelivered', 'events delivered'],
   ['KeysHeld', 'keys held by a pause'],
   ['KeysRetried', 'retries'],
   ['TerminalErrors', 'problems that need a person'],
@@ -34,10 +37,17 @@ function describe(tally: Tally): string {
 
 /** `ashore run`. Returns the exit code. */
 export async function runLocally(options: RunOptions, stopped: Promise<NodeJS.Signals>): Promise<number> {
-  const { once, dryRun, config: settingsFile } = options;
+  const { once, dryRun, webhookPort, config: settingsFile } = options;
   if (settingsFile) await readSettingsFile(settingsFile);
   const terminal = new Terminal(options.logLevel, options.logFormat);
   const fleet = await fleetFromFlags(options);
+  const { hub } = await fleet.settings();
+  if (hub !== undefined && !(await fleet.member(hub))) {
+    throw new Error(
+      `the hub "${hub}" is not in the fleet (${(await fleet.names()).join(', ')}); add it with --context`,
+    );
+  }
+  const webhookHost = new LoopbackWebhooks();
   const host = await Host.start({
     fleet,
     stateDir: resolve(options.stateDir),
@@ -46,6 +56,7 @@ export async function runLocally(options: RunOptions, stopped: Promise<NodeJS.Si
     settingsFile,
     dryRun,
     once,
+    runtime: { webhookHost },
   });
 
   let isRunning = true;
@@ -54,12 +65,14 @@ export async function runLocally(options: RunOptions, stopped: Promise<NodeJS.Si
     if (isRunning) terminal.progress(`queued: ${queued}, ${describe(host.tally)}`);
   }, 500);
   try {
+    if (webhookPort !== undefined) await webhookHost.start(host.runtime, webhookPort);
     const work = once ? runOnce(host, terminal) : serve(host, terminal, stopped);
     return await Promise.race([work, stopped.then((signal) => (once ? 128 + constants.signals[signal] : 0))]);
   } finally {
     isRunning = false;
     clearInterval(ticker);
     terminal.progress('');
+    await webhookHost.stop();
     await host.stop();
   }
 }

@@ -1,3 +1,4 @@
+import type { WebhookHost } from '../admission/local-host.ts';
 import type { Fleet } from '../fleet/fleet.ts';
 import type { Queues } from '../queue/queues.ts';
 import type { Store } from '../store/store.ts';
@@ -22,6 +23,8 @@ export interface Runtime {
   readonly dryRun: boolean;
   /** Stands in for every cluster's ConfigMap. */
   readonly settingsFile?: string | undefined;
+  /** Stands in for every cluster's webhook Deployment. */
+  readonly webhookHost?: WebhookHost | undefined;
   /** The wait before each retry. A key that fails once more is dead-lettered. */
   readonly retryDelaysSeconds: readonly number[];
   /** A `wakeAt` further off than this sets no timer. */
