@@ -9,6 +9,7 @@ import {
   TIMER_QUEUE,
   workQueue,
 } from '../queue/queues.ts';
+import { receiveWholeGroups } from './whole-groups.ts';
 
 export interface EmbeddedSqs {
   readonly endpoint: string;
@@ -30,6 +31,7 @@ const DEPTHS = [
 
 /** SQS over its own protocol, on loopback, with the stack's queues. It keeps nothing: a start lists everything again. */
 export async function startEmbeddedSqs(): Promise<EmbeddedSqs> {
+  receiveWholeGroups();
   const app = buildApp({ logger: false });
   const endpoint = await app.listen({ host: '127.0.0.1', port: 0 });
   const credentials = { accessKeyId: 'local', secretAccessKey: 'local' };

@@ -14,7 +14,8 @@ interface Selecting extends KubeObject {
   readonly spec?: { readonly selector?: Readonly<Record<string, unknown>> };
 }
 
-const VALUES_PER_LIST = 100;
+/** Under the 8 KB at which proxies commonly refuse a URL. The server reads the whole namespace for each list, so fewer is better. */
+const LONGEST_SELECTOR = 6000;
 // A custom workload's selector is unchecked text, and goes into ours.
 const isPlain = (text: unknown): text is string => typeof text === 'string' && /^[\w./-]{1,317}$/.test(text);
 
@@ -31,7 +32,10 @@ export function podSelectorOf({ spec }: Selecting): PodSelector {
 const format = ({ key, values }: Requirement): string => `${key} in (${values.join(',')})`;
 
 export function anyOf(key: string, values: Iterable<string>): string[] {
-  return chunk([...new Set(values)], VALUES_PER_LIST).map((some) => format({ key, values: some }));
+  const distinct = [...new Set(values)];
+  // A comma is sent as three characters.
+  const longest = distinct.reduce((most, { length }) => Math.max(most, length + 3), 1);
+  return chunk(distinct, Math.floor(LONGEST_SELECTOR / longest)).map((some) => format({ key, values: some }));
 }
 
 /**
