@@ -49,8 +49,11 @@ function absence({ coverage, worst, minSeverity, similar }: Found, subject: stri
 
 function matchSheet(matches: readonly Match[]): Sheet {
   const ids = ({ advisories }: Match): string[] => advisories.map(({ id }) => id);
-  const brief = (match: Match, [first = 'none', ...more] = ids(match)): string =>
-    more.length > 0 ? `${first} +${more.length}` : first;
+  const brief = (match: Match): string => {
+    const [first, ...more] = ids(match);
+    if (!first) return match.state === 'scanned' ? 'none' : 'not known';
+    return more.length > 0 ? `${first} +${more.length}` : first;
+  };
   const fix = ({ advisories, fixedVersion }: Match): string | undefined => {
     const open = advisories.filter((advisory) => !advisory.fixedVersion).length;
     return open === 0 ? fixedVersion : fixedVersion ? `${fixedVersion} (${open} unfixed)` : 'no fix yet';
@@ -70,7 +73,7 @@ function matchSheet(matches: readonly Match[]): Sheet {
       { title: 'Fixed in', value: fix, only: ['table', 'html'] },
       { title: 'Fixed in', value: (match) => match.fixedVersion, only: ['csv'] },
       { title: 'Severity', value: (match) => match.severity, kind: 'severity' },
-      { title: 'Advisories', value: (match) => brief(match), kind: 'link', only: ['table', 'html'] },
+      { title: 'Advisories', value: brief, kind: 'link', only: ['table', 'html'] },
       { title: 'Advisories', value: (match) => ids(match).join(' '), only: ['csv'] },
       { title: 'Paths', value: (match) => match.paths.join(' '), only: ['csv'] },
       { title: 'State', value: (match) => match.state, only: ['csv'] },

@@ -32,8 +32,9 @@ export function parseQuery(typed: string, typedVersion?: string): Query {
 
   if (attached && typedVersion) throw new Error(`two versions are given: ${attached} and ${typedVersion}`);
   if (isAdvisory && version) throw new Error(`${term} is an advisory, and takes no version; find one at a time`);
-  if (/^cve[-_\d]/i.test(term) && !/^cve-\d{4}-\d{4,}$/i.test(term) && !term.includes('*'))
+  if (/^cve($|[-_]?\d)/i.test(term) && !/^cve-\d{4}-\d{4,}$/i.test(term) && !term.includes('*'))
     throw new Error(`"${term}" is not a CVE id, which looks like CVE-2019-14697`);
+  if (/^pkg:/i.test(term)) throw new Error("expected a package's name and version, not a package URL");
   if (!/^[^\s,<>~^!=]+$/.test(term) || (version !== undefined && !/^[\w*][\w.:+~*-]*$/.test(version)))
     throw new Error('expected one advisory, or one package with an optional version such as 2.14 (not a range)');
   return { term, version, isAdvisory };

@@ -22,7 +22,7 @@ export function imageSheet(images: readonly RankedImage[], levels: readonly Seve
     columns: [
       { title: 'Image', value: (image) => image.image, kind: 'name' },
       { title: 'Digest', value: (image) => image.digest, kind: 'digest' },
-      { title: 'Platform', value: (image) => image.platform, only: ['csv'] },
+      { title: 'Platform', value: (image) => image.platform },
       { title: 'State', value: (image) => image.state, kind: 'state' },
       count('Priority', (image) => image.priority),
       ...urgent.map((level) => count(`Fixable ${level.toLowerCase()}`, (image) => image.fixable?.[level])),
@@ -67,8 +67,8 @@ export function imageSheet(images: readonly RankedImage[], levels: readonly Seve
       },
       {
         title: 'Scan',
-        columns: ['Digest', 'Platform', 'Scanned at', 'Notes'],
-        rows: (image) => [[image.digest, image.platform, image.scannedAt, image.reason]],
+        columns: ['Digest', 'Scanned at', 'Notes'],
+        rows: (image) => [[image.digest, image.scannedAt, image.reason]],
       },
     ],
   });

@@ -22,12 +22,17 @@ function asTable(sheet: Sheet, limit: number): string {
   const heading = `${sheet.title}. ${sheet.description}`;
   if (sheet.rows.length === 0) return `${heading}\n${sheet.empty}`;
   const rows = sheet.rows.slice(0, limit);
-  const columns = columnsFor(sheet, 'table').map((column, at, all) => {
+  const columns = columnsFor(sheet, 'table').map((column) => {
     const cells = [column.title.toUpperCase(), ...rows.map((row) => shown(column, column.value(row)))];
-    const width = at === all.length - 1 ? 0 : cells.reduce((widest, { length }) => Math.max(widest, length), 0);
+    const width = cells.reduce((widest, { length }) => Math.max(widest, length), 0);
     return cells.map((cell) => (column.kind === 'number' ? cell.padStart(width) : cell.padEnd(width)));
   });
-  const lines = Array.from({ length: rows.length + 1 }, (_, at) => columns.map((cells) => cells[at]).join('  '));
+  const lines = Array.from({ length: rows.length + 1 }, (_, at) =>
+    columns
+      .map((cells) => cells[at])
+      .join('  ')
+      .trimEnd(),
+  );
   const more = sheet.rows.length - rows.length;
   return [heading, ...lines, ...(more > 0 ? [`and ${more} more; --limit 0 shows them all`] : [])].join('\n');
 }
