@@ -1,12 +1,12 @@
-import * as z from 'zod';
 import type { Feature } from '../feature.ts';
-import { mode } from '../settings/section.ts';
+import { auditConfigsRoute, purgeReportsRoute } from './routes.ts';
+import { type AuditSettings, auditSection } from './settings.ts';
+import { auditSubscriptions } from './subscriptions.ts';
 
-/** Not built yet: it only holds the feature's place in the list and in config.yaml. */
-export const audits: Feature = {
-  section: { key: 'audits', schema: z.looseObject({ mode }) },
-  routes: [],
-  subscriptions: () => [],
-  chores: async () => [],
-  crds: async () => [],
+export const audits: Feature<AuditSettings> = {
+  section: auditSection,
+  routes: [auditConfigsRoute, purgeReportsRoute],
+  subscriptions: auditSubscriptions,
+  chores: async (context) => (await import('./chores.ts')).auditChores(context),
+  crds: async ({ format }) => (await import('./crd.ts')).auditCrds(format),
 };

@@ -1,0 +1,111 @@
+import { type GuardedRego, guardRego, PolicyError } from './config-guard.ts';
+
+export interface Library {
+  /** Its key in the ConfigMap, which messages quote. */
+  readonly key: string;
+  readonly rego: string;
+}
+
+export interface Policy extends Library {
+  /** The id of its findings, unless its metadata gives one. */
+  readonly name: string;
+  readonly kinds: readonly string[];
+}
+
+export interface CustomRego {
+  readonly policies: readonly Policy[];
+  readonly libraries: readonly Library[];
+}
+
+export interface RegoFile {
+  readonly path: string;
+  /** The key that it was made from. */
+  readonly key: string;
+  readonly text: string;
+}
+
+interface Module extends GuardedRego {
+  readonly key: string;
+  readonly package: string;
+}
+
+/** Trivy evaluates the packages under this name, and policy N is `ashore.pN`. */
+export const CHECK_NAMESPACE = 'ashore';
+const MOVED = 'ashore_custom';
+/** Where a library would add to, or replace, what the built-in checks are made of. */
+const TAKEN = /^(builtin|defsec|appshield|ashore\w*|lib\.(kubernetes|utils|security_context|cloud|docker))(\.|$)/;
+const PACKAGE = /^(\s*package[ \t]+)(\w+(?:\.\w+)*)(?=\s|$)/;
+
+/**
+ * The files that Trivy loads. Policies often share a package name (`main`, or the one from trivy-operator's tutorial),
+ * so each moves to a package of its own, behind a check that asks it about its kinds only. Throws `PolicyError`.
+ */
+export function regoFiles({ policies, libraries }: CustomRego): RegoFile[] {
+  const shared = libraries.map(moduleOf);
+  const moved = new Map(
+    shared
+      .filter((library) => TAKEN.test(library.package))
+      .map(({ package: name }) => [name, `${MOVED}.shared.${name}`]),
+  );
+  const hasResultLibrary = shared.some((library) => library.package === 'lib.result');
+
+  function file(path: string, module: Module, packageName: string): RegoFile {
+    const places = new Map([...moved, [module.package, packageName]]);
+    let text = replaceInCode(module, /(?<![\w.])(?:package[ \t]+|data\.)\w+(?:\.\w+)*/g, (found) => {
+      if (found.startsWith('package')) return `package ${packageName}`;
+      const from = places.keys().find((name) => `${found}.`.startsWith(`data.${name}.`));
+      return from ? `data.${places.get(from)}${found.slice(`data.${from}`.length)}` : found;
+    });
+    // Once a library, `result.new` is now built into Trivy, and the old import would hide it.
+    if (!hasResultLibrary) text = text.replace(/^import data\.lib\.result[ \t]*$/m, '');
+    return { path, key: module.key, text };
+  }
+
+  return [
+    ...shared.map((library, at) => file(`library-${at}.rego`, library, moved.get(library.package) ?? library.package)),
+    ...policies.flatMap((policy, at) => {
+      const module = moduleOf(policy);
+      const home = `${MOVED}.p${at}.${module.package}`;
+      const housemates = shared.filter((library) => library.package === module.package);
+      return [
+        file(`policy-${at}.rego`, module, home),
+        ...housemates.map((library, nth) => file(`policy-${at}-library-${nth}.rego`, library, home)),
+        { path: `check-${at}.rego`, key: policy.key, text: checkFor(policy, module, `p${at}`, home) },
+      ];
+    }),
+  ];
+}
+
+function moduleOf({ key, rego }: Library): Module {
+  const guarded = guardRego(key, rego);
+  const name = PACKAGE.exec(guarded.code)?.[2];
+  if (!name)
+    throw new PolicyError('InvalidPolicy', `${key}: expected it to begin with a line such as "package custom"`);
+  return { ...guarded, key, package: name };
+}
+
+function replaceInCode({ text, code }: GuardedRego, pattern: RegExp, replace: (found: string) => string): string {
+  return text.replace(pattern, (found: string, index: number) => (code[index] === ' ' ? found : replace(found)));
+}
+
+/** Trivy asks only rules named deny, so Conftest's warn and violation are passed on under such a name. */
+function checkFor({ key, kinds }: Policy, module: Module, name: string, home: string): string {
+  const heads = outermost(module.code).matchAll(/(?<![\w.])(?:deny|warn|violation)(?:_\w+)?(?![\w(])/g);
+  const rules = [...new Set(heads.map(([rule]) => rule))];
+  if (rules.length === 0) throw new PolicyError('InvalidPolicy', `${key}: it has no deny, warn or violation rule`);
+  return [
+    `${module.packageAnnotation}package ${CHECK_NAMESPACE}.${name}`,
+    `kinds := ${JSON.stringify(kinds)}`,
+    ...(module.code.includes('__rego_metadata__') ? [`__rego_metadata__ := data.${home}.__rego_metadata__`] : []),
+    ...rules.map((rule) => `deny_${rule} = data.${home}.${rule} { input.kind == kinds[_] }`),
+  ].join('\n');
+}
+
+/** The code without the bodies of its rules. */
+function outermost(code: string): string {
+  let depth = 0;
+  return code.replace(/[{}]|[^{}]+/g, (part) => {
+    depth += Number(part === '{') - Number(part === '}');
+    return depth === 0 ? part : ' ';
+  });
+}
