@@ -37,11 +37,13 @@ export class Reporter {
   async report(source: Source, verdict: Verdict, now: number): Promise<void> {
     if (isReported(source, verdict)) return;
     const { isReady, reason, message } = verdict;
+    const { uid, resourceVersion, generation = 0 } = source.metadata;
+    // With the version, a source that is broken and then fixed gets a new Event, and its last one is the truth.
+    const subject = { ...subjectOf(source), resourceVersion };
     // The Event goes first, since the condition is what says that both are done.
-    await postEvent(this.#kube, subjectOf(source), { type: isReady ? 'Normal' : 'Warning', reason, message });
+    await postEvent(this.#kube, subject, { type: isReady ? 'Normal' : 'Warning', reason, message });
     if (!(await this.isBehind(source, verdict))) return;
 
-    const { uid, resourceVersion, generation = 0 } = source.metadata;
     const before = readyOf(source);
     const status = isReady ? 'True' : 'False';
     const ready: Condition = {
