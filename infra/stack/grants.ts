@@ -8,11 +8,12 @@ export interface Grants {
   /** Folders of the store. */
   readonly reads?: readonly string[];
   readonly writes?: readonly string[];
+  readonly deletes?: readonly string[];
   readonly listsClusters?: boolean;
   readonly statements?: readonly object[];
 }
 
-const SCAN_FOLDERS = ['results', 'sboms', 'failures'];
+const SCAN_FOLDERS = ['results', 'sboms', 'failures', 'database'];
 
 export const GRANTS: Readonly<Record<string, Grants>> = {
   'reconcile-scans': { wakes: ['scan-image'], reads: ['results', 'failures'] },
@@ -27,7 +28,16 @@ export const GRANTS: Readonly<Record<string, Grants>> = {
       allow('sts:AssumeRole', sub(`arn:{AWS::Partition}:iam::*:role/${ECR_ROLE_PREFIX}*`)),
     ],
   },
-  cleanup: { wakes: 'all', reads: ['heartbeats'], writes: ['heartbeats'], listsClusters: true },
+  'audit-configs': { wakes: ['purge-reports'] },
+  'purge-reports': { wakes: ['audit-configs'] },
+  'sync-webhooks': { reads: ['watchers'], writes: ['watchers'], listsClusters: true },
+  cleanup: {
+    wakes: 'all',
+    reads: ['heartbeats', 'database', 'held'],
+    writes: ['heartbeats', 'database'],
+    deletes: ['held'],
+    listsClusters: true,
+  },
 };
 
 /** A scan request names whose pull secrets to use and holds up the whole fleet's scan of a digest. */

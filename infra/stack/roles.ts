@@ -36,22 +36,25 @@ function hosting({ name, queue }: Lane): object[] {
 }
 
 function work({ name, dead }: Lane): object[] {
-  const { wakes = [], reads = [], writes = [], listsClusters, statements = [] } = GRANTS[name] ?? {};
+  const { wakes = [], reads = [], writes = [], deletes = [], listsClusters, statements = [] } = GRANTS[name] ?? {};
   const woken = WORK_LANES.filter((lane) => wakes === 'all' || [name, ...wakes].includes(lane.name));
+  const listed = listsClusters ? ['pauses', 'clusters'] : ['pauses'];
   const objects = (folders: readonly string[]): object[] => folders.map((folder) => sub(`{Store.Arn}/${folder}/*`));
   return [
     allow('sqs:SendMessage', [...woken.map(({ queue }) => queue), TIMER_LANE.queue, dead].map(arnOf)),
-    allow('ssm:GetParameter', ['settings', 'pauses', 'clusters/*', `credentials/${name}/*`].map(parameter)),
+    allow('ssm:GetParameter', ['settings', 'clusters/*', `credentials/${name}/*`].map(parameter)),
     // The session's name becomes the user's name in the cluster, so a function must not choose another's.
     allow('sts:AssumeRole', sub(`arn:{AWS::Partition}:iam::*:role/${ACCESS_ROLE_PREFIX}*`), {
       StringEquals: { 'sts:RoleSessionName': name },
     }),
-    ...(listsClusters ? [allow('ssm:GetParametersByPath', ['clusters', 'clusters/*'].map(parameter))] : []),
+    allow('ssm:GetParametersByPath', listed.flatMap((path) => [path, `${path}/*`]).map(parameter)),
     // Without ListBucket, S3 answers 403 for a missing key.
     ...(reads.length > 0
       ? [allow('s3:GetObject', objects(reads)), allow('s3:ListBucket', attribute('Store', 'Arn'))]
       : []),
-    ...(writes.length > 0 ? [allow('s3:PutObject', objects(writes))] : []),
+    // Keys that arrive during a pause are held in the store.
+    allow('s3:PutObject', objects([...writes, 'held'])),
+    ...(deletes.length > 0 ? [allow('s3:DeleteObject', objects(deletes))] : []),
     ...statements,
   ];
 }

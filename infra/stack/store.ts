@@ -1,7 +1,7 @@
 import { attribute, policy, type Resources, sub } from './cloudformation.ts';
 
 /** Days since the last write. A result in use is rewritten at each rescan; an expired SBOM costs one pull. */
-const LIFETIMES = { failures: 7, results: 30, sboms: 90 };
+const LIFETIMES = { failures: 7, held: 30, results: 30, sboms: 90 };
 
 export const STORE: Resources = {
   Store: {

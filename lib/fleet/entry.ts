@@ -17,6 +17,8 @@ export const entrySchema = z.object({
   eks: z.object({ arn: z.string().regex(EKS_ARN), roleArn: z.string().optional() }).optional(),
   /** The unique id of the IAM role, or user, that the cluster sends under. */
   senderRoleId: z.string().min(1),
+  /** The service accounts that `cluster add` gave an EKS Pod Identity, for `cluster remove` to take back. */
+  podIdentities: z.array(z.object({ namespace: z.string(), serviceAccount: z.string() })).optional(),
   allowCustomPolicies: z.boolean().default(false),
 });
 

@@ -44,7 +44,9 @@ export class Parameters {
 
   /** Encrypted, and only if it differs. Returns whether it did. */
   async write(name: string, document: object): Promise<boolean> {
-    const [Name, Value] = [`${this.#path}/${name}`, JSON.stringify(document)];
+    const Name = `${this.#path}/${name}`;
+    // Parameter Store refuses a value with {{ }} in it.
+    const Value = JSON.stringify(document).replace(/(?<=\{)\{/g, '\\u007b');
     const bytes = Buffer.byteLength(Value);
     if (bytes > LARGEST_BYTES)
       throw new Error(`${Name} would be ${bytes} bytes, and a parameter holds ${LARGEST_BYTES}`);

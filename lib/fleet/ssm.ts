@@ -11,6 +11,7 @@ import { type FleetSettings, fleetSettingsSchema } from './settings.ts';
 
 /** Parameter Store allows an account 40 reads a second, and every warm function reads each cluster that it meets. */
 const ENTRY_TTL_MS = 5 * 60_000;
+const SECOND_LOOK_MS = 3000;
 const SETTINGS_TTL_MS = 30_000;
 const MOST_CLUSTERS = 2000;
 
@@ -42,8 +43,14 @@ export function ssmFleet(client: SSMClient, path: string, functionRoleIds: reado
     return {
       name,
       allowsCustomPolicies: entry.allowCustomPolicies,
-      // For a role, SenderId is its unique id, a colon and a session name that the sender chooses.
-      acceptsSender: (senderId) => [entry.senderRoleId, ...functionRoleIds].includes(senderId.split(':')[0] ?? ''),
+      async acceptsSender(senderId) {
+        // For a role, SenderId is its unique id, a colon and a session name that the sender chooses.
+        const [id = ''] = senderId.split(':');
+        if (id === entry.senderRoleId || functionRoleIds.includes(id)) return true;
+        // The cluster may have been removed and added again. An impostor buys few reads with this.
+        const forceRefresh = ENTRY_TTL_MS - entries.getRemainingTTL(name) > SECOND_LOOK_MS;
+        return id === (await entries.fetch(name, { forceRefresh }))?.senderRoleId;
+      },
       connect: (functionName) =>
         remember<string, Connection>(
           connections,

@@ -12,3 +12,11 @@ export const ECR_ROLE_PREFIX = 'ashore-ecr';
 
 /** The chart binds a function's rules to the user and to the group of this name. */
 export const kubernetesIdentity = (functionName: string): string => `ashore:${functionName}`;
+
+export const NAMESPACE = 'ashore-system';
+export const RELEASE = 'ashore';
+/** Of the forwarder's Deployment and service account. */
+export const FORWARDER = 'ashore-forwarder';
+/** On all that the chart and `cluster add` put into a cluster, and that `cluster remove` takes out. */
+export const INSTALLED: Readonly<Record<string, string>> = { 'ashore.dev/installed': 'true' };
+export const tokenSecret = (functionName: string): string => `ashore-${functionName}-token`;

@@ -1,0 +1,125 @@
+{{- define "ashore.labels" -}}
+app.kubernetes.io/part-of: ashore
+ashore.dev/installed: "true"
+{{- end }}
+
+{{- define "ashore.image" -}}
+{{ required "image is required: the forwarder's image, with a tag or digest" .Values.image }}
+{{- end }}
+
+{{/* config.yaml, as JSON. Helm reads YAML 1.1, in which a bare off is false. */}}
+{{- define "ashore.settings" -}}
+{{- $settings := dict "watchers" (dict) }}
+{{- range $key, $section := deepCopy (.Values.settings | default dict) }}
+  {{- $section = $section | default dict }}
+  {{- if eq (toString $section.mode) "false" }}{{ $_ := set $section "mode" "off" }}{{ end }}
+  {{- $_ := set $settings $key $section }}
+{{- end }}
+{{- $_ := set $settings.watchers "image" ($settings.watchers.image | default (include "ashore.image" .)) }}
+{{- toJson $settings }}
+{{- end }}
+
+{{/* What follows from the settings, as JSON. The defaults are those of the features. */}}
+{{- define "ashore.facts" -}}
+{{- $settings := include "ashore.settings" . | fromJson }}
+{{- $active := dict }}
+{{- range list "scans" "audits" "watchers" "labelRules" "exceptions" }}
+  {{- $_ := set $active . (ne (dig . "mode" "enforce" $settings | toString | trim | lower) "off") }}
+{{- end }}
+{{- $byWatch := eq (dig "watchers" "source" "webhook" $settings | toString | trim | lower) "watch" }}
+{{- $validates := and $active.watchers (not $byWatch) }}
+{{- $mutates := and $active.labelRules (dig "labelRules" "admission" false $settings) }}
+{{- toJson (dict
+  "active" $active
+  "byWatch" $byWatch
+  "validates" $validates
+  "mutates" $mutates
+  "hasServer" (or $validates $mutates)
+  "serverNamespace" (dig "watchers" "namespace" "kyma-system" $settings | trim)
+  "auditedKinds" (dig "audits" "kinds" list $settings | join " " | lower)
+  "policies" (dig "audits" "policiesConfigMap" "ashore-system/trivy-operator-policies-config" $settings | trim)
+  "rules" (dig "labelRules" "configMap" "ashore-system/kube-graffiti-config" $settings | trim)
+) }}
+{{- end }}
+
+{{- define "ashore.podAccount" -}}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ .name }}
+  namespace: {{ .namespace | quote }}
+  labels: {{- include "ashore.labels" . | nindent 4 }}
+  {{- with .values.aws.roleArn }}
+  annotations:
+    eks.amazonaws.com/role-arn: {{ quote . }}
+  {{- end }}
+{{- with .values.imagePullSecrets }}
+imagePullSecrets:
+  {{- range . }}
+  - name: {{ quote . }}
+  {{- end }}
+{{- end }}
+{{- end }}
+
+{{/* A one-pod Deployment from the image, with its Service. It takes root, name, args, resources, env and annotations. */}}
+{{- define "ashore.workload" -}}
+{{- $values := .root.Values }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ .name }}
+  namespace: ashore-system
+  labels: {{- include "ashore.labels" . | nindent 4 }}
+  annotations: {{ toJson (.annotations | default dict) }}
+spec:
+  replicas: 1
+  selector:
+    matchLabels: { app.kubernetes.io/name: {{ .name }} }
+  template:
+    metadata:
+      labels: { app.kubernetes.io/name: {{ .name }}, app.kubernetes.io/part-of: ashore }
+      annotations: {{ toJson (merge (dict) (.podAnnotations | default dict) $values.forwarder.podAnnotations) }}
+    spec:
+      serviceAccountName: {{ .name }}
+      enableServiceLinks: false
+      nodeSelector: {{ toJson (merge (dict) $values.forwarder.nodeSelector (dict "kubernetes.io/os" "linux")) }}
+      {{- with $values.forwarder.tolerations }}
+      tolerations: {{ toJson . }}
+      {{- end }}
+      {{- with $values.forwarder.priorityClassName }}
+      priorityClassName: {{ quote . }}
+      {{- end }}
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile: { type: RuntimeDefault }
+      containers:
+        - name: {{ trimPrefix "ashore-" .name }}
+          image: {{ include "ashore.image" .root | quote }}
+          args: {{ toJson .args }}
+          {{- with .env }}
+          env: {{ toJson . }}
+          {{- end }}
+          {{- with .secret }}
+          envFrom: [{ secretRef: { name: {{ quote . }} } }]
+          {{- end }}
+          ports: [{ name: http, containerPort: 8080 }]
+          readinessProbe: { httpGet: { path: /readyz, port: http }, timeoutSeconds: 5 }
+          livenessProbe: { httpGet: { path: /healthz, port: http }, timeoutSeconds: 10, failureThreshold: 6 }
+          resources: {{ toJson .resources }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: { drop: [ALL] }
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ .name }}
+  namespace: ashore-system
+  labels: {{- include "ashore.labels" . | nindent 4 }}
+spec:
+  selector: { app.kubernetes.io/name: {{ .name }} }
+  ports: [{ name: http, port: 8080, targetPort: http }]
+{{- end }}

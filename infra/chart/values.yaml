@@ -1,0 +1,61 @@
+# `ashore cluster add` sets these four, and prints them with --print-values.
+cluster: ""
+queueUrlPrefix: ""
+aws:
+  # For IRSA. Pod Identity needs nothing here.
+  roleArn: ""
+  # Outside AWS: a Secret with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. A new version restarts the forwarder.
+  credentialsSecret: ""
+  credentialsVersion: ""
+# A service account and token for each function, where neither EKS nor a client certificate lets them in.
+functionTokens: false
+
+# With a tag or digest.
+image: ""
+# Secrets in ashore-system, and of the same names in the webhook server's namespace.
+imagePullSecrets: []
+
+# The cluster's config.yaml. A feature whose mode is "off" is granted nothing.
+settings: {}
+
+scans:
+  # The pull secrets that scan-image may read, such as {namespace: shop, names: [regcred]}.
+  # Without a namespace an item holds in all of them; without names, for every Secret of its namespace.
+  pullSecrets: []
+  # The custom kinds in settings.scans.workloadKinds, such as {apiGroups: [argoproj.io], resources: [rollouts]}.
+  workloads: []
+
+labelRules:
+  # What rules may watch and patch, such as {apiGroups: [""], resources: [namespaces]}.
+  targets: []
+
+watchers:
+  # What the forwarder may watch for Watchers, when settings.watchers.source is watch.
+  targets: []
+  # In the hub: the Secrets that the fleet settings name, in the form of scans.pullSecrets.
+  hubSecrets: []
+
+forwarder:
+  resources:
+    requests: { cpu: 20m, memory: 96Mi }
+    limits: { memory: 128Mi }
+  # With the limit above, these hold 10,000 pods.
+  nodeOptions: --max-semi-space-size=1 --max-old-space-size=64
+  env: []
+  podAnnotations: {}
+  nodeSelector: {}
+  tolerations: []
+  priorityClassName: ""
+
+exporter:
+  enabled: false
+  # Labels of a workload to add to its scans' series.
+  scanLabels: []
+  resources:
+    requests: { cpu: 20m, memory: 128Mi }
+    limits: { memory: 256Mi }
+
+# For the forwarder and the exporter. It needs the Prometheus operator's CRD.
+serviceMonitor:
+  enabled: false
+  labels: {}
