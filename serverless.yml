@@ -81,6 +81,8 @@ functions:
     <<: *function
     package: { artifact: dist/functions/cleanup.zip }
     role: CleanupRole
+    # For its version, which tells whether a report is stale.
+    layers: [!Ref TrivyLambdaLayer]
     timeout: 300
     events:
       - schedule: rate(15 minutes)

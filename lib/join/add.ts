@@ -90,7 +90,8 @@ export async function addCluster(
   let hasRestarted = found.last?.senderRoleId !== sender.id;
   if (!options.printValues) {
     await installChart(admin, values);
-    hasRestarted ||= (await ownForwarder(admin, stack, name))?.metadata.generation !== found.forwarder?.metadata.generation;
+    hasRestarted ||=
+      (await ownForwarder(admin, stack, name))?.metadata.generation !== found.forwarder?.metadata.generation;
     tell('the chart is installed');
   }
 

@@ -28,7 +28,8 @@ const teller = (cluster: string) => (step: string) => console.error(printable(`$
 export async function add(name: string | undefined, flags: AddFlags): Promise<void> {
   const { stage: _stage, region: _region, file, kubeconfig, printValues, wait, timeout, ...own } = flags;
   if ((name === undefined) === (file === undefined)) throw new Error('name one cluster, or pass --file');
-  if (file && Object.keys(own).length > 0) throw new Error(`with --file, ${Object.keys(own).join(', ')} belongs in the file`);
+  if (file && Object.keys(own).length > 0)
+    throw new Error(`with --file, ${Object.keys(own).join(', ')} belongs in the file`);
   const requests = file ? await readFleetFile(file) : [requestFromFlags({ name, ...own })];
   const stage = await openStage(flags);
   const limit = pLimit(CLUSTERS_AT_ONCE);

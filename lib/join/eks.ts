@@ -100,7 +100,9 @@ export class Eks {
   }
 
   async revoke(principalArn: string): Promise<void> {
-    await ifExists(this.#client.send(new eks.DeleteAccessEntryCommand({ clusterName: this.#clusterName, principalArn })));
+    await ifExists(
+      this.#client.send(new eks.DeleteAccessEntryCommand({ clusterName: this.#clusterName, principalArn })),
+    );
   }
 
   /** Gives a service account's pods a role, in place of any other. */

@@ -33,7 +33,8 @@ async function helm(admin: Admin, args: readonly string[], input = ''): Promise<
   try {
     return (await running).stdout;
   } catch (cause) {
-    if (isMissingFile(cause)) throw new Error('helm is not on PATH; install it from https://helm.sh, or use --print-values');
+    if (isMissingFile(cause))
+      throw new Error('helm is not on PATH; install it from https://helm.sh, or use --print-values');
     throw new Error(`helm: ${(cause as { stderr: string }).stderr.trim().replace(/^Error: /, '')}`, { cause });
   }
 }

@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
 import { AUDIT_REPORTS } from '../audits/index.ts';
-import type { Kube } from '../kube/client.ts';
+import type { Kube, Preconditions } from '../kube/client.ts';
 import { describeRef, type KubeObject, type Resource } from '../kube/objects.ts';
 import { INSTALLED, NAMESPACE, RELEASE } from './contract.ts';
 
@@ -18,7 +18,7 @@ interface Family {
   isOurs?(object: KubeObject): boolean;
 }
 
-type Found = readonly [Resource, KubeObject['metadata']];
+type Found = readonly [Resource, Preconditions];
 
 const inGroup = (group: string, ...kinds: string[]): string[] => kinds.map((kind) => `${kind}.${group}`);
 const RBAC = 'rbac.authorization.k8s.io';
@@ -40,7 +40,12 @@ const THE_REST: readonly Family[] = [
   { kinds: SERVER_KINDS, labelSelector: BY_FUNCTIONS },
   { kinds: ['Lease.coordination.k8s.io'], namespace: NAMESPACE, isOurs: isWrittenByUs },
   {
-    kinds: [...SERVER_KINDS, 'ServiceAccount', ...inGroup(RBAC, 'ClusterRole', 'Role'), 'ServiceMonitor.monitoring.coreos.com'],
+    kinds: [
+      ...SERVER_KINDS,
+      'ServiceAccount',
+      ...inGroup(RBAC, 'ClusterRole', 'Role'),
+      'ServiceMonitor.monitoring.coreos.com',
+    ],
     labelSelector: BY_CHART,
   },
   { kinds: ['Secret'], namespace: NAMESPACE, labelSelector: `owner=helm,name=${RELEASE}` },
@@ -78,7 +83,8 @@ const MOST_PASSES = 5;
 async function deleteAll(kube: Kube, families: readonly Family[]): Promise<Found[]> {
   const first = await find(kube, families);
   for (let [left, passes] = [first, 0]; left.length > 0; left = await find(kube, families)) {
-    if (passes++ === MOST_PASSES) throw new Error(`something keeps putting back ${census(left)}; stop it, and run this again`);
+    if (passes++ === MOST_PASSES)
+      throw new Error(`something keeps putting back ${census(left)}; stop it, and run this again`);
     await pLimit(8).map(left, ([resource, metadata]) => kube.delete(resource, metadata));
   }
   return first;
@@ -102,7 +108,9 @@ export async function uninstall(kube: Kube, tell: (step: string) => void): Promi
 export async function sweepResults(kube: Kube, sweep: Sweep, tell: (step: string) => void): Promise<void> {
   const reports = await (sweep.deleteReports ? deleteAll : find)(kube, REPORTS);
   if (reports.length > 0) {
-    tell(sweep.deleteReports ? `deleted ${census(reports)}` : `these stay, without --delete-reports: ${census(reports)}`);
+    tell(
+      sweep.deleteReports ? `deleted ${census(reports)}` : `these stay, without --delete-reports: ${census(reports)}`,
+    );
   }
   const exceptions = await (sweep.deleteExceptions ? deleteAll : find)(kube, [EXCEPTIONS]);
   if (exceptions.length === 0) return;

@@ -38,11 +38,15 @@ async function reach(
   if (hosted && !hosted.facts) return 'EKS no longer has it';
   let admin: Admin;
   try {
-    admin = hosted?.facts && !context ? adminByEks(hosted.eks, hosted.facts) : adminByContext(kubeconfig, context ?? name);
+    admin =
+      hosted?.facts && !context ? adminByEks(hosted.eks, hosted.facts) : adminByContext(kubeconfig, context ?? name);
   } catch (cause) {
-    throw new Error(`${messageOf(cause)}. Name its context with --context or, if it is gone, pass --abandon`, { cause });
+    throw new Error(`${messageOf(cause)}. Name its context with --context or, if it is gone, pass --abandon`, {
+      cause,
+    });
   }
-  if (entry && !isSameCluster(entry, admin.endpoint)) throw new Error(`context ${context ?? name} is not ${entry.server}`);
+  if (entry && !isSameCluster(entry, admin.endpoint))
+    throw new Error(`context ${context ?? name} is not ${entry.server}`);
   try {
     await ownForwarder(admin, stack, name);
     return admin;

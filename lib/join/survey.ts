@@ -59,9 +59,11 @@ export async function survey({ stack, parameters }: Stage, request: Request, opt
   const { name, context, accessRole, clientCertificates } = request;
   const hosted = await findHosted(stack, request);
   // Never the current context: that is how the wrong cluster gets joined.
-  const admin = hosted && !context ? adminByEks(hosted.eks, hosted) : adminByContext(options.kubeconfig, context ?? name);
+  const admin =
+    hosted && !context ? adminByEks(hosted.eks, hosted) : adminByContext(options.kubeconfig, context ?? name);
   if (hosted && !isSameCluster(hosted, admin.endpoint)) throw new Error(`context ${context} is not ${hosted.arn}`);
-  if (!hosted && admin.endpoint.skipTlsVerify) throw new Error('the context skips TLS verification, and the functions never do');
+  if (!hosted && admin.endpoint.skipTlsVerify)
+    throw new Error('the context skips TLS verification, and the functions never do');
 
   const { server, ca, serverName } = hosted ? { ...hosted, serverName: undefined } : admin.endpoint;
   const place = {

@@ -40,6 +40,7 @@ export function sendingPods({ settings }: Values): [SendingPod, ...SendingPod[]]
     account: { namespace, serviceAccount },
     keySecret: { namespace, name },
   });
-  const webhookServer = admission || (mode !== 'off' && source === 'webhook') ? [pod(namespace, 'skr-webhook', 'skr-webhook-env')] : [];
+  const webhookServer =
+    admission || (mode !== 'off' && source === 'webhook') ? [pod(namespace, 'skr-webhook', 'skr-webhook-env')] : [];
   return [pod(NAMESPACE, FORWARDER, 'ashore-aws'), ...webhookServer];
 }

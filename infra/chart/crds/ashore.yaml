@@ -1,0 +1,408 @@
+# Written by "npm run chart".
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: containerimagescans.stas.statnett.no
+spec:
+  group: stas.statnett.no
+  scope: Namespaced
+  names:
+    kind: ContainerImageScan
+    listKind: ContainerImageScanList
+    plural: containerimagescans
+    singular: containerimagescan
+    shortNames:
+      - cis
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Image
+          type: string
+          jsonPath: .spec.name
+        - name: Digest
+          type: string
+          jsonPath: .spec.digest
+        - name: Tag
+          type: string
+          jsonPath: .spec.tag
+        - name: Critical
+          type: integer
+          jsonPath: .status.vulnerabilitySummary.severityCount.CRITICAL
+        - name: High
+          type: integer
+          jsonPath: .status.vulnerabilitySummary.severityCount.HIGH
+        - name: Condition
+          type: string
+          jsonPath: .status.conditions[0].type
+      schema:
+        openAPIV3Schema:
+          description: The known vulnerabilities of the image that one container of a
+            workload runs.
+          type: object
+          properties:
+            spec:
+              type: object
+              properties:
+                name:
+                  type: string
+                digest:
+                  type: string
+                workload:
+                  type: object
+                  properties:
+                    group:
+                      type: string
+                    kind:
+                      type: string
+                    name:
+                      type: string
+                    containerName:
+                      type: string
+                    apiVersion:
+                      type: string
+                    uid:
+                      type: string
+                  required:
+                    - group
+                    - kind
+                    - name
+                    - containerName
+                tag:
+                  type: string
+                minSeverity:
+                  type: string
+                  enum:
+                    - UNKNOWN
+                    - LOW
+                    - MEDIUM
+                    - HIGH
+                    - CRITICAL
+                ignoreUnfixed:
+                  type: boolean
+              required:
+                - name
+                - digest
+                - workload
+            status:
+              type: object
+              properties:
+                observedGeneration:
+                  type: integer
+                lastScanTime:
+                  type: string
+                  format: date-time
+                lastSuccessfulScanTime:
+                  type: string
+                  format: date-time
+                conditions:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                      observedGeneration:
+                        type: integer
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - lastTransitionTime
+                vulnerabilitySummary:
+                  type: object
+                  properties:
+                    fixedCount:
+                      type: integer
+                    unfixedCount:
+                      type: integer
+                    severityCount:
+                      type: object
+                      additionalProperties:
+                        type: integer
+                  required:
+                    - fixedCount
+                    - unfixedCount
+                vulnerabilities:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      vulnerabilityID:
+                        type: string
+                      pkgName:
+                        type: string
+                      installedVersion:
+                        type: string
+                      severity:
+                        type: string
+                        enum:
+                          - UNKNOWN
+                          - LOW
+                          - MEDIUM
+                          - HIGH
+                          - CRITICAL
+                      pkgPath:
+                        type: string
+                      fixedVersion:
+                        type: string
+                      title:
+                        type: string
+                      primaryURL:
+                        type: string
+                    required:
+                      - vulnerabilityID
+                      - pkgName
+                      - installedVersion
+                      - severity
+                lastScanJobUID:
+                  type: string
+          required:
+            - spec
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: policyexceptions.policy.giantswarm.io
+spec:
+  group: policy.giantswarm.io
+  scope: Namespaced
+  names:
+    kind: PolicyException
+    listKind: PolicyExceptionList
+    plural: policyexceptions
+    singular: policyexception
+    shortNames:
+      - gspolex
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: State
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].reason
+        - name: Expires
+          type: string
+          jsonPath: .metadata.annotations.ashore\.dev/expires-at
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+          priority: 1
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          description: Exempts some objects, and the pods that they run, from some Kyverno
+            policies.
+          type: object
+          properties:
+            spec:
+              type: object
+              properties:
+                policies:
+                  type: array
+                  items:
+                    type: string
+                targets:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      kind:
+                        type: string
+                      names:
+                        type: array
+                        items:
+                          type: string
+                      namespaces:
+                        type: array
+                        items:
+                          type: string
+                    required:
+                      - kind
+                      - names
+                      - namespaces
+              required:
+                - policies
+                - targets
+            status:
+              type: object
+              properties:
+                observedGeneration:
+                  type: integer
+                conditions:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                      observedGeneration:
+                        type: integer
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - lastTransitionTime
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: policymanifests.policy.giantswarm.io
+spec:
+  group: policy.giantswarm.io
+  scope: Cluster
+  names:
+    kind: PolicyManifest
+    listKind: PolicyManifestList
+    plural: policymanifests
+    singular: policymanifest
+    shortNames:
+      - polman
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: State
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].reason
+        - name: Expires
+          type: string
+          jsonPath: .metadata.annotations.ashore\.dev/expires-at
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+          priority: 1
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          description: Lists the objects that are exempt from the Kyverno policy of the
+            same name.
+          type: object
+          properties:
+            spec:
+              type: object
+              properties:
+                exceptions:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      kind:
+                        type: string
+                      names:
+                        type: array
+                        items:
+                          type: string
+                      namespaces:
+                        type: array
+                        items:
+                          type: string
+                    required:
+                      - kind
+                      - names
+                      - namespaces
+                automatedExceptions:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      kind:
+                        type: string
+                      names:
+                        type: array
+                        items:
+                          type: string
+                      namespaces:
+                        type: array
+                        items:
+                          type: string
+                    required:
+                      - kind
+                      - names
+                      - namespaces
+                mode:
+                  type: string
+                args:
+                  type: array
+                  items:
+                    type: string
+            status:
+              type: object
+              properties:
+                observedGeneration:
+                  type: integer
+                conditions:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                      observedGeneration:
+                        type: integer
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - lastTransitionTime
