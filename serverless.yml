@@ -77,6 +77,33 @@ functions:
           batchSize: 1
           maximumConcurrency: ${param:scanConcurrency}
 
+  sync-webhooks:
+    <<: *function
+    package: { artifact: dist/functions/sync-webhooks.zip }
+    role: SyncWebhooksRole
+    timeout: 120
+    memorySize: 512
+    events:
+      - sqs: { <<: *queue, arn: !GetAtt SyncWebhooksQueue.Arn }
+
+  deliver-events:
+    <<: *function
+    package: { artifact: dist/functions/deliver-events.zip }
+    role: DeliverEventsRole
+    timeout: 60
+    memorySize: 512
+    events:
+      - sqs: { <<: *queue, arn: !GetAtt DeliverEventsQueue.Arn }
+
+  sync-exceptions:
+    <<: *function
+    package: { artifact: dist/functions/sync-exceptions.zip }
+    role: SyncExceptionsRole
+    timeout: 120
+    memorySize: 512
+    events:
+      - sqs: { <<: *queue, arn: !GetAtt SyncExceptionsQueue.Arn }
+
   cleanup:
     <<: *function
     package: { artifact: dist/functions/cleanup.zip }

@@ -180,6 +180,158 @@ spec:
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  name: watchers.operator.kyma-project.io
+spec:
+  group: operator.kyma-project.io
+  scope: Namespaced
+  names:
+    kind: Watcher
+    listKind: WatcherList
+    plural: watchers
+    singular: watcher
+  versions:
+    - name: v1beta2
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Resource
+          type: string
+          jsonPath: .spec.resourceToWatch.resource
+        - name: Field
+          type: string
+          jsonPath: .spec.field
+        - name: State
+          type: string
+          jsonPath: .status.state
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="InForce")].message
+          priority: 1
+      schema:
+        openAPIV3Schema:
+          description: Asks that a module's listener be told when certain objects change
+            in the fleet's clusters.
+          type: object
+          properties:
+            spec:
+              type: object
+              properties:
+                resourceToWatch:
+                  type: object
+                  properties:
+                    group:
+                      type: string
+                    version:
+                      type: string
+                    resource:
+                      type: string
+                  required:
+                    - group
+                    - version
+                    - resource
+                field:
+                  type: string
+                  enum:
+                    - spec
+                    - status
+                serviceInfo:
+                  type: object
+                  properties:
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                    port:
+                      type: integer
+                  required:
+                    - name
+                    - namespace
+                    - port
+                gateway:
+                  type: object
+                  properties:
+                    selector:
+                      type: object
+                      properties:
+                        matchLabels:
+                          type: object
+                          additionalProperties:
+                            type: string
+                        matchExpressions:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              key:
+                                type: string
+                              operator:
+                                type: string
+                              values:
+                                type: array
+                                items:
+                                  type: string
+                            required:
+                              - key
+                              - operator
+                  required:
+                    - selector
+                manager:
+                  type: string
+                labelsToWatch:
+                  type: object
+                  additionalProperties:
+                    type: string
+              required:
+                - resourceToWatch
+                - field
+                - serviceInfo
+                - gateway
+            status:
+              type: object
+              properties:
+                state:
+                  type: string
+                observedGeneration:
+                  type: integer
+                conditions:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                      observedGeneration:
+                        type: integer
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - lastTransitionTime
+              required:
+                - state
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
   name: policyexceptions.policy.giantswarm.io
 spec:
   group: policy.giantswarm.io

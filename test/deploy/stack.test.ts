@@ -1,0 +1,76 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, it } from 'vitest';
+import { ROOT } from '../../infra/bundle.ts';
+import { GRANTS } from '../../infra/stack/grants.ts';
+import { MOST_RECEIVES, ROUTES, VISIBILITY_FACTOR, WAKE } from '../../lib/functions.ts';
+import { messageSchema, timerSchema } from '../../lib/queue/message.ts';
+import { deadLetterQueue, TIMER_DEAD_LETTER_QUEUE, TIMER_QUEUE, workQueue } from '../../lib/queue/queues.ts';
+import { wake } from '../../lib/queue/route.ts';
+import { CLEANUP_PERIOD_SECONDS } from '../../lib/runtime/runtime.ts';
+import { permissionsOf, permits, RESOURCES, resolve, SENDER_PERMISSIONS, SERVICE } from './template.ts';
+
+const FUNCTIONS = [...ROUTES, WAKE];
+const NAMES = FUNCTIONS.map(({ name }) => name).sort();
+const stems = (folder: string) => readdirSync(join(ROOT, folder)).map((file) => file.replace(/\..*/, '')).sort();
+const sample = (name: string) => JSON.parse(readFileSync(join(ROOT, 'events', `${name}.json`), 'utf8'));
+const lastPart = (arn: string) => arn.split(':').at(-1);
+
+it('deploys exactly the functions that `ashore run` hosts, each with an entry file and a sample event', () => {
+  expect([Object.keys(SERVICE.functions).sort(), stems('functions'), stems('events')]).toEqual([NAMES, NAMES, NAMES]);
+  expect(NAMES).toEqual(expect.arrayContaining(Object.keys(GRANTS)));
+  expect(SERVICE.functions.cleanup.events).toContainEqual({ schedule: `rate(${CLEANUP_PERIOD_SECONDS / 60} minutes)` });
+});
+
+describe.each(FUNCTIONS)('$name', ({ name, timeoutSeconds, batchSize }) => {
+  it('is wired in serverless.yml as it is locally', () => {
+    const definition = SERVICE.functions[name];
+    const { sqs } = definition.events.find((event) => event.sqs);
+    const queue = resolve(RESOURCES[sqs.arn.GetAtt.split('.')[0]].Properties);
+    const [own, dead] = name === WAKE.name ? [TIMER_QUEUE, TIMER_DEAD_LETTER_QUEUE] : [workQueue(name), deadLetterQueue(name)];
+
+    expect(definition).toMatchObject({ timeout: timeoutSeconds, package: { artifact: `dist/functions/${name}.zip` }, recursiveLoop: 'Allow' });
+    expect(sqs).toMatchObject({ batchSize, functionResponseType: 'ReportBatchItemFailures', maximumConcurrency: expect.anything() });
+    expect(queue).toMatchObject({
+      QueueName: `ashore-test-${own}`,
+      VisibilityTimeout: timeoutSeconds * VISIBILITY_FACTOR,
+      RedrivePolicy: { deadLetterTargetArn: expect.stringMatching(`:ashore-test-${dead}$`), maxReceiveCount: MOST_RECEIVES },
+    });
+    const receiving = resolve(RESOURCES[definition.role].Properties.Policies[0]).PolicyDocument.Statement.at(-1);
+    expect(lastPart(receiving.Resource)).toBe(queue.QueueName);
+  });
+
+  it("cannot read another function's credentials, or take its name in a cluster", () => {
+    const may = (call) => permissionsOf(name).some((granted) => permits(granted, call));
+    const parameter = (path: string) => `arn:aws:ssm:us-east-1:111122223333:parameter/ashore/test${path}`;
+    const role = (role: string) => ({ action: 'sts:AssumeRole', resource: `arn:aws:iam::444455556666:role/${role}` });
+    const itself = name === WAKE.name ? [] : [name];
+
+    expect(NAMES.filter((each) => may({ action: 'ssm:GetParameter', resource: parameter(`/credentials/${each}/east`) }))).toEqual(itself);
+    expect(NAMES.filter((session) => may({ ...role('ashore-access'), session }))).toEqual(itself);
+    // A recursive read of a path needs no right to what is under it.
+    expect(['', '/', '/credentials'].filter((path) => may({ action: 'ssm:GetParametersByPath', resource: parameter(path) }))).toEqual([]);
+    expect(may({ ...role('admin'), session: name })).toBe(false);
+  });
+});
+
+it.each(ROUTES.filter(({ name }) => name !== 'cleanup'))('events/$name.json is a message for its queue', (route) => {
+  const { Records } = sample(route.name);
+  expect(Records).not.toHaveLength(0);
+  for (const { body, attributes } of Records) {
+    const { cluster, keys } = messageSchema.parse(JSON.parse(body));
+    for (const key of keys) expect(wake(route, cluster, route.key.parse(key))).toMatchObject({ key, group: attributes.MessageGroupId });
+  }
+});
+
+it('events/wake.json is a timer for a function', () => {
+  const { queue, message } = timerSchema.parse(JSON.parse(sample('wake').Records[0].body));
+  expect(ROUTES.find(({ name }) => name === queue).key.parse(message.keys[0])).toEqual(message.keys[0]);
+});
+
+it('lets a cluster do nothing but send, and never to the timer, scan-image or dead-letter queues', () => {
+  const open = ROUTES.filter(({ name }) => name !== 'scan-image');
+  expect(SENDER_PERMISSIONS.map(({ action, resource }) => `${action} ${lastPart(resource)}`)).toEqual(
+    open.map(({ name }) => `sqs:SendMessage ashore-test-${name}.fifo`),
+  );
+});
