@@ -75,7 +75,10 @@ export function helm(args: readonly string[], values: object | string) {
 }
 
 export const installChart = (cluster, values: object) =>
-  helm(['upgrade', '--install', 'ashore', CHART, '--create-namespace', `--kubeconfig=${cluster.adminKubeconfig}`], values);
+  helm(
+    ['upgrade', '--install', 'ashore', CHART, '--create-namespace', `--kubeconfig=${cluster.adminKubeconfig}`],
+    values,
+  );
 
 export const named = (apiVersion: string, kind: string, namespace: string | undefined, name: string) => ({
   apiVersion,

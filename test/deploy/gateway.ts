@@ -16,13 +16,18 @@ function describe(service: string, operation: string, input, url: URL, method: s
   const arn = (name: string) => `arn:aws:${service}:us-east-1:${ACCOUNT}:${name}`;
   if (service === 'sqs') return { action, resource: arn(`ashore-test-${input.QueueUrl.split('/').at(-1)}`) };
   if (service === 'ssm') return { action, resource: arn(`parameter${input.Name ?? input.Path}`) };
-  if (service === 'sts') return { action: `sts:${input.Action}`, resource: input.RoleArn, session: input.RoleSessionName };
+  if (service === 'sts')
+    return { action: `sts:${input.Action}`, resource: input.RoleArn, session: input.RoleSessionName };
   if (service !== 's3') return { action, resource: '*' };
   const resource = `arn:aws:s3:::${decodeURIComponent(url.pathname.slice(1))}`.replace(/\/$/, '');
   return { action: `s3:${url.searchParams.has('list-type') ? 'ListBucket' : OBJECT_ACTIONS[method]}`, resource };
 }
 
-function ssm(parameters: Map<string, string>, operation: string, { Name, Value, Path, Recursive, NextToken = 0 }): [number, object] {
+function ssm(
+  parameters: Map<string, string>,
+  operation: string,
+  { Name, Value, Path, Recursive, NextToken = 0 },
+): [number, object] {
   if (operation === 'PutParameter') return [200, { Version: parameters.set(Name, Value).size }];
   if (operation === 'GetParametersByPath') {
     const all = [...parameters]
@@ -76,7 +81,8 @@ export async function startGateway(permissions: Record<string, readonly Permissi
     const { host: _host, connection: _connection, expect: _expect, ...passed } = headers;
     const answer = await fetch(url, { method, headers: passed, body: method === 'GET' ? undefined : body });
     const bytes = Buffer.from(await answer.arrayBuffer());
-    if (service === 'sqs') for (const sent of JSON.parse(`${bytes}`).Successful ?? []) state.senders.set(sent.MessageId, caller);
+    if (service === 'sqs')
+      for (const sent of JSON.parse(`${bytes}`).Successful ?? []) state.senders.set(sent.MessageId, caller);
     response.writeHead(answer.status, Object.fromEntries(answer.headers)).end(bytes);
   });
   return Object.assign(state, { endpoint: `http://127.0.0.1:${await listenOnLoopback(server)}` });

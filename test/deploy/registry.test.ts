@@ -40,24 +40,49 @@ function signerOf(token: string, cluster: string, secret: string) {
   const url = new URL(Buffer.from(token.replace(/^k8s-aws-v1\./, ''), 'base64url').toString());
   const { 'X-Amz-Signature': signature, ...query } = Object.fromEntries(url.searchParams);
   const [keyId, ...scope] = query['X-Amz-Credential'].split('/');
-  const canonicalQuery = Object.keys(query).sort().map((name) => `${name}=${encodeURIComponent(query[name])}`).join('&');
-  const request = ['GET', '/', canonicalQuery, `host:${url.host}`, `x-k8s-aws-id:${cluster}`, '', 'host;x-k8s-aws-id', hash('sha256', '')];
-  const text = ['AWS4-HMAC-SHA256', query['X-Amz-Date'], scope.join('/'), hash('sha256', request.join('\n'))].join('\n');
-  const expected = [...scope, text].reduce((key, part) => createHmac('sha256', key).update(part).digest(), `AWS4${secret}`);
+  const canonicalQuery = Object.keys(query)
+    .sort()
+    .map((name) => `${name}=${encodeURIComponent(query[name])}`)
+    .join('&');
+  const request = [
+    'GET',
+    '/',
+    canonicalQuery,
+    `host:${url.host}`,
+    `x-k8s-aws-id:${cluster}`,
+    '',
+    'host;x-k8s-aws-id',
+    hash('sha256', ''),
+  ];
+  const text = ['AWS4-HMAC-SHA256', query['X-Amz-Date'], scope.join('/'), hash('sha256', request.join('\n'))].join(
+    '\n',
+  );
+  const expected = [...scope, text].reduce(
+    (key, part) => createHmac('sha256', key).update(part).digest(),
+    `AWS4${secret}`,
+  );
   expect([url.origin, query.Action]).toEqual(['https://sts.eu-west-1.amazonaws.com', 'GetCallerIdentity']);
   return expected.toString('hex') === signature ? keyId : undefined;
 }
 
 it('signs an EKS token that holds for one cluster only', async () => {
-  const token = await eksToken(parseEksArn(ARN), { accessKeyId: 'KEY', secretAccessKey: 'secret', sessionToken: 'a+b/c=' });
+  const token = await eksToken(parseEksArn(ARN), {
+    accessKeyId: 'KEY',
+    secretAccessKey: 'secret',
+    sessionToken: 'a+b/c=',
+  });
   expect(token).toMatch(/^k8s-aws-v1\.[\w-]+$/);
   expect([signerOf(token, 'east', 'secret'), signerOf(token, 'west', 'secret')]).toEqual(['KEY', undefined]);
 });
 
 it("signs under the access role in the function's name, and again only on expiry or a 401", async () => {
-  const entry = entrySchema.parse({ ...ENTRY, eks: { arn: ARN, roleArn: 'arn:aws:iam::444455556666:role/ashore-access' } });
+  const entry = entrySchema.parse({
+    ...ENTRY,
+    eks: { arn: ARN, roleArn: 'arn:aws:iam::444455556666:role/ashore-access' },
+  });
   const endpoint = endpointOf('east', entry, 'cleanup', parameters);
-  const token = async (rejected = false) => (await endpoint.credentials(rejected)).headers.authorization.slice('Bearer '.length);
+  const token = async (rejected = false) =>
+    (await endpoint.credentials(rejected)).headers.authorization.slice('Bearer '.length);
 
   const [first] = await Promise.all([token(), token()]);
   expect(signerOf(first, 'east', 'test')).toBe('as-cleanup');
@@ -97,7 +122,11 @@ it('knows a new cluster at once, and takes no name for a path', async () => {
   await parameters.write('clusters/west', ENTRY);
   expect(await fleet.member('west')).toMatchObject({ name: 'west', allowsCustomPolicies: false });
   aws.calls.length = 0;
-  expect([await fleet.member('../settings'), await fleet.member('east:1'), aws.calls]).toEqual([undefined, undefined, []]);
+  expect([await fleet.member('../settings'), await fleet.member('east:1'), aws.calls]).toEqual([
+    undefined,
+    undefined,
+    [],
+  ]);
 });
 
 it('accepts its own sender and the functions, and a new sender after the cluster is added again', async () => {
@@ -118,7 +147,9 @@ it('lists 500 clusters across pages', async () => {
 
 it('names a broken parameter without quoting it, and refuses one that would not fit', async () => {
   aws.parameters.set(`${FLEET_PATH}/clusters/east`, JSON.stringify({ ...ENTRY, server: 'http://hunter2' }));
-  await expect(fleet.member('east')).rejects.toThrow(/^the parameter \/ashore\/test\/clusters\/east is invalid: server: (?!.*hunter2)/);
+  await expect(fleet.member('east')).rejects.toThrow(
+    /^the parameter \/ashore\/test\/clusters\/east is invalid: server: (?!.*hunter2)/,
+  );
   await expect(parameters.write('settings', { ca: 'x'.repeat(8192) })).rejects.toThrow('a parameter holds 8192');
 });
 

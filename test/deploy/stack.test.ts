@@ -12,7 +12,10 @@ import { permissionsOf, permits, RESOURCES, resolve, SENDER_PERMISSIONS, SERVICE
 
 const FUNCTIONS = [...ROUTES, WAKE];
 const NAMES = FUNCTIONS.map(({ name }) => name).sort();
-const stems = (folder: string) => readdirSync(join(ROOT, folder)).map((file) => file.replace(/\..*/, '')).sort();
+const stems = (folder: string) =>
+  readdirSync(join(ROOT, folder))
+    .map((file) => file.replace(/\..*/, ''))
+    .sort();
 const sample = (name: string) => JSON.parse(readFileSync(join(ROOT, 'events', `${name}.json`), 'utf8'));
 const lastPart = (arn: string) => arn.split(':').at(-1);
 
@@ -27,14 +30,26 @@ describe.each(FUNCTIONS)('$name', ({ name, timeoutSeconds, batchSize }) => {
     const definition = SERVICE.functions[name];
     const { sqs } = definition.events.find((event) => event.sqs);
     const queue = resolve(RESOURCES[sqs.arn.GetAtt.split('.')[0]].Properties);
-    const [own, dead] = name === WAKE.name ? [TIMER_QUEUE, TIMER_DEAD_LETTER_QUEUE] : [workQueue(name), deadLetterQueue(name)];
+    const [own, dead] =
+      name === WAKE.name ? [TIMER_QUEUE, TIMER_DEAD_LETTER_QUEUE] : [workQueue(name), deadLetterQueue(name)];
 
-    expect(definition).toMatchObject({ timeout: timeoutSeconds, package: { artifact: `dist/functions/${name}.zip` }, recursiveLoop: 'Allow' });
-    expect(sqs).toMatchObject({ batchSize, functionResponseType: 'ReportBatchItemFailures', maximumConcurrency: expect.anything() });
+    expect(definition).toMatchObject({
+      timeout: timeoutSeconds,
+      package: { artifact: `dist/functions/${name}.zip` },
+      recursiveLoop: 'Allow',
+    });
+    expect(sqs).toMatchObject({
+      batchSize,
+      functionResponseType: 'ReportBatchItemFailures',
+      maximumConcurrency: expect.anything(),
+    });
     expect(queue).toMatchObject({
       QueueName: `ashore-test-${own}`,
       VisibilityTimeout: timeoutSeconds * VISIBILITY_FACTOR,
-      RedrivePolicy: { deadLetterTargetArn: expect.stringMatching(`:ashore-test-${dead}$`), maxReceiveCount: MOST_RECEIVES },
+      RedrivePolicy: {
+        deadLetterTargetArn: expect.stringMatching(`:ashore-test-${dead}$`),
+        maxReceiveCount: MOST_RECEIVES,
+      },
     });
     const receiving = resolve(RESOURCES[definition.role].Properties.Policies[0]).PolicyDocument.Statement.at(-1);
     expect(lastPart(receiving.Resource)).toBe(queue.QueueName);
@@ -46,10 +61,14 @@ describe.each(FUNCTIONS)('$name', ({ name, timeoutSeconds, batchSize }) => {
     const role = (role: string) => ({ action: 'sts:AssumeRole', resource: `arn:aws:iam::444455556666:role/${role}` });
     const itself = name === WAKE.name ? [] : [name];
 
-    expect(NAMES.filter((each) => may({ action: 'ssm:GetParameter', resource: parameter(`/credentials/${each}/east`) }))).toEqual(itself);
+    expect(
+      NAMES.filter((each) => may({ action: 'ssm:GetParameter', resource: parameter(`/credentials/${each}/east`) })),
+    ).toEqual(itself);
     expect(NAMES.filter((session) => may({ ...role('ashore-access'), session }))).toEqual(itself);
     // A recursive read of a path needs no right to what is under it.
-    expect(['', '/', '/credentials'].filter((path) => may({ action: 'ssm:GetParametersByPath', resource: parameter(path) }))).toEqual([]);
+    expect(
+      ['', '/', '/credentials'].filter((path) => may({ action: 'ssm:GetParametersByPath', resource: parameter(path) })),
+    ).toEqual([]);
     expect(may({ ...role('admin'), session: name })).toBe(false);
   });
 });
@@ -59,7 +78,8 @@ it.each(ROUTES.filter(({ name }) => name !== 'cleanup'))('events/$name.json is a
   expect(Records).not.toHaveLength(0);
   for (const { body, attributes } of Records) {
     const { cluster, keys } = messageSchema.parse(JSON.parse(body));
-    for (const key of keys) expect(wake(route, cluster, route.key.parse(key))).toMatchObject({ key, group: attributes.MessageGroupId });
+    for (const key of keys)
+      expect(wake(route, cluster, route.key.parse(key))).toMatchObject({ key, group: attributes.MessageGroupId });
   }
 });
 

@@ -39,7 +39,9 @@ export function resolve(value) {
   if (!value['Fn::GetAtt']) return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, resolve(each)]));
   const [id, attribute] = value['Fn::GetAtt'];
   if (attribute === 'RoleId') return roleIdOf(id.replace(/Role$/, ''));
-  return PSEUDO[`${id}.${attribute}`] ?? `arn:aws:sqs:us-east-1:${ACCOUNT}:${resolve(RESOURCES[id].Properties.QueueName)}`;
+  return (
+    PSEUDO[`${id}.${attribute}`] ?? `arn:aws:sqs:us-east-1:${ACCOUNT}:${resolve(RESOURCES[id].Properties.QueueName)}`
+  );
 }
 
 export interface Permission {
@@ -50,9 +52,13 @@ export interface Permission {
 
 function permissionsIn({ Statement }): Permission[] {
   return resolve(Statement).flatMap(({ Action, Resource, Condition }) =>
-    [Action].flat().flatMap((action) =>
-      [Resource].flat().map((resource) => ({ action, resource, session: Condition?.StringEquals['sts:RoleSessionName'] })),
-    ),
+    [Action]
+      .flat()
+      .flatMap((action) =>
+        [Resource]
+          .flat()
+          .map((resource) => ({ action, resource, session: Condition?.StringEquals['sts:RoleSessionName'] })),
+      ),
   );
 }
 
@@ -66,5 +72,7 @@ export const SENDER_PERMISSIONS = permissionsIn(RESOURCES.SenderPolicy.Propertie
 
 export function permits(granted: Permission, call: Permission) {
   const pattern = new RegExp(`^${granted.resource.split('*').map(RegExp.escape).join('.*')}$`);
-  return granted.action === call.action && pattern.test(call.resource) && (granted.session ?? call.session) === call.session;
+  return (
+    granted.action === call.action && pattern.test(call.resource) && (granted.session ?? call.session) === call.session
+  );
 }
