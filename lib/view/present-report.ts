@@ -47,7 +47,7 @@ function advice([first]: readonly RankedImage[]): string {
   if (!first?.priority) return 'No result has a critical or high finding with a fix.';
   const { image, fixable: { CRITICAL = 0, HIGH } = {}, workloads, clusters } = first;
   const counts = `${CRITICAL} critical${HIGH === undefined ? '' : ` and ${HIGH} high`}`;
-  return `Fix ${image} first: ${counts} with a fix, in ${plural(workloads, 'workload')} of ${plural(clusters, 'cluster')}.`;
+  return `Fix ${image} first: ${counts} with a fix, in ${plural(workloads, 'workload')} across ${plural(clusters, 'cluster')}.`;
 }
 
 function figuresOf({ images, checks, exceptions, coverage, generatedAt, minSeverity, clusters }: Report): Figure[] {

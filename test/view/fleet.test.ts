@@ -145,7 +145,7 @@ it('counts failed checks in both report formats, and lists exceptions by expiry'
   const wild = { checkID: 'wild', title: 'Wildcard', severity: 'CRITICAL', success: false };
   await east.apply(audit('trivy-operator', 'Deployment', 'shop', 'api', [root, root, { ...wild, success: true }]));
   await east.apply(audit('trivy-operator', 'ClusterRole', undefined, 'wide', [wild]));
-  await west.apply(audit('starboard', 'Deployment', 'shop', 'api', [{ ...root, severity: 'danger' }]));
+  await west.apply(audit('starboard', 'Deployment', 'shop', 'api', [{ ...wild, severity: 'danger' }]));
   const exception = (namespace, name, target, annotations) => ({
     apiVersion: 'policy.giantswarm.io/v1alpha1',
     kind: 'PolicyException',
@@ -158,8 +158,8 @@ it('counts failed checks in both report formats, and lists exceptions by expiry'
 
   const all = await json(['report']);
   expect(all.checks).toMatchObject([
-    { id: 'root', severity: 'HIGH', objects: 2, clusters: [{ examples: ['Deployment shop/api'] }, { name: 'west' }] },
-    { id: 'wild', objects: 1, clusters: [{ examples: ['ClusterRole wide'] }] },
+    { id: 'wild', severity: 'CRITICAL', objects: 2, clusters: [{ examples: ['ClusterRole wide'] }, { name: 'west' }] },
+    { id: 'root', objects: 1, clusters: [{ examples: ['Deployment shop/api'] }] },
   ]);
   expect(all.exceptions).toMatchObject([
     { name: 'past', state: 'Expired' },

@@ -35,7 +35,7 @@ afterEach(() => expect(surprises.splice(0)).toEqual([]));
 
 async function open(view) {
   const url = pathToFileURL(tempFile('fleet.html', asPage(view))).href;
-  const page = await browser.newPage({ viewport: { width: 1280, height: 900 }, offline: true });
+  const page = await browser.newPage({ viewport: { width: 1280, height: 1000 }, offline: true });
   page.on('request', (request) => request.url() === url || surprises.push(request.url()));
   page.on('pageerror', (error) => surprises.push(error.message));
   page.on('console', (message) => surprises.push(message.text()));
@@ -154,9 +154,10 @@ it('is readable in light and dark, without colour, and on a phone', async () => 
 });
 
 it('shows what was found', async () => {
-  const view = await foundOf(sampleFleet(42), 'SAMPLE-2026-12*');
+  const view = await foundOf(sampleFleet(42), 'SAMPLE-2026-1070');
   const page = await open(view);
-  expect(await page.locator('h1').textContent()).toBe('Where is SAMPLE-2026-12*?');
+  expect(await page.locator('h1').textContent()).toBe('Where is SAMPLE-2026-1070?');
+  expect(view.data.matches.length).toBeGreaterThan(0);
   expect(await column(page, 'matches', 'Package')).toEqual(
     view.data.matches.slice(0, 25).map((match) => match.package),
   );

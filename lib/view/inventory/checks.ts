@@ -49,9 +49,9 @@ function failedChecks(reports: readonly AuditReport[]): CheckRow[] {
   });
 }
 
-/** Starboard's format has only two levels. */
+/** Starboard's format has only two levels. Each counts as the worst that it may stand for, so --fail-on misses none. */
 function severityOf({ severity }: AuditCheck): Severity {
-  if (severity === 'danger') return 'HIGH';
+  if (severity === 'danger') return 'CRITICAL';
   if (severity === 'warning') return 'MEDIUM';
   return SEVERITIES.find((level) => level === severity) ?? 'UNKNOWN';
 }

@@ -41,7 +41,7 @@ export function asPage({ title, summary, figures, sheets, data }: Presentation):
 ${summary.map((line) => `<p class="summary">${text(line)}</p>`).join('')}
 <dl class="figures">${figures.map(figure).join('')}</dl>
 <div class="coverage ${coverage.isComplete ? 'complete' : 'incomplete'}">
-<strong>${coverage.isComplete ? '✓ Everything in scope was seen.' : '▲ Not everything was seen, and what was not is never counted as clean.'}</strong>
+<strong>${coverage.isComplete ? '✓ Every cluster was read, and every container has a current scan.' : '▲ Coverage is incomplete. What was not seen is not counted as clean.'}</strong>
 ${lines.map((line) => `<p>${text(line)}</p>`).join('')}
 </div>
 </header>

@@ -22,6 +22,8 @@ function make(tag, properties, ...children) {
   return node;
 }
 
+/** A short name or version is harder to read when it breaks at a hyphen. */
+const unbroken = (text) => make('span', { className: /^\S{0,28}$/.test(text) ? 'unbroken' : '' }, text);
 const swatch = (level) => make('i', { className: 'swatch ' + level });
 const levelLabel = (level) => make('span', { className: 'level' }, swatch(level), titled(level));
 
@@ -44,7 +46,8 @@ function contentOf(kind, value, row, table) {
     const mark = MARKS[value] ?? '▲';
     return make('span', { className: TONES[mark] }, mark + ' ' + value);
   }
-  if (typeof value !== 'number') return value;
+  if (kind === 'name') return make('span', {}, ...value.split(/(?<=\/)/).flatMap((part) => [unbroken(part), make('wbr')]));
+  if (typeof value !== 'number') return unbroken(value);
   return make('span', { className: value === 0 ? 'muted' : '' }, count(value));
 }
 

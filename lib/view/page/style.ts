@@ -24,7 +24,7 @@ h3 { margin: .75rem 0 .15rem; font-size: .85rem; }
 header { overflow-wrap: anywhere; }
 a { color: var(--accent); }
 :focus-visible { outline: 2px solid var(--accent); outline-offset: 1px; }
-.muted, .heading p, .pager, dt, dd + dd { color: var(--muted); }
+.muted, ::placeholder, .heading p, .pager, dt, dd + dd { color: var(--muted); }
 .good { color: var(--good); }
 .doubtful { color: var(--doubtful); font-weight: 600; }
 .bad { color: var(--bad); font-weight: 600; }
@@ -54,18 +54,19 @@ section { margin-bottom: 1rem; scroll-margin-top: 4rem; }
 .pager { display: flex; gap: .5rem; align-items: center; padding: .5rem 1rem; }
 .pager span { margin-right: auto; }
 .scroller { overflow-x: auto; }
-table { width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nums; }
-td, th, .details td { padding: .38rem .6rem; border-bottom: 1px solid var(--line); text-align: left; }
+table { width: 100%; font-size: 13px; border-collapse: collapse; font-variant-numeric: tabular-nums; }
+td, th, .details td { padding: .4rem .5rem; border-bottom: 1px solid var(--line); text-align: left; }
 tr > :first-child { padding-left: 1rem; }
 tr > :last-child { padding-right: 1rem; }
-th { color: var(--muted); font-size: .8rem; font-weight: 600; vertical-align: bottom; }
+th { color: var(--muted); font-size: 12px; font-weight: 600; vertical-align: bottom; }
 th button, .opener { padding: 0; border: 0; background: none; color: inherit; font: inherit; text-align: inherit; }
 th[aria-sort], th button:hover { color: var(--text); }
 th[aria-sort=ascending] button::after { content: '\\a0↑' / ''; }
 th[aria-sort=descending] button::after { content: '\\a0↓' / ''; }
 tbody > tr:hover, .details { background: var(--inset); }
 td.text { max-width: 30rem; overflow-wrap: break-word; }
-td.name { min-width: 11rem; font-weight: 550; overflow-wrap: anywhere; }
+td.name { max-width: 26rem; font-weight: 500; overflow-wrap: break-word; }
+.unbroken { display: inline-block; white-space: nowrap; }
 .number { text-align: right; }
 td.state, td.link, .level { white-space: nowrap; }
 td.digest { color: var(--muted); font: .8rem ui-monospace, monospace; }
@@ -76,7 +77,7 @@ td.toggle { width: 1.5rem; padding-right: 0; color: var(--muted); }
 .details table { width: auto; font-size: .8rem; }
 .details table :is(td, th) { padding: .2rem 1.5rem .2rem 0; border: 0; }
 
-td.bar { width: 26%; min-width: 11rem; }
+td.bar { width: 24%; min-width: 11rem; }
 div.bar { display: flex; gap: 2px; min-width: min-content; }
 div.bar .swatch { flex-basis: 0; min-width: 4px; height: 1.1rem; margin: 0; }
 .swatch { display: inline-block; width: .85rem; height: .85rem; margin-right: .35rem; border: 1px solid var(--tint);
