@@ -1,12 +1,14 @@
-import * as z from 'zod';
 import type { Feature } from '../feature.ts';
-import { mode } from '../settings/section.ts';
+import { wake } from '../queue/route.ts';
+import { applyLabelRulesRoute } from './route.ts';
+import { type LabelRuleSettings, labelRuleSection } from './settings.ts';
 
-/** Not built yet: it only holds the feature's place in the list and in config.yaml. */
-export const labelRules: Feature = {
-  section: { key: 'labelRules', schema: z.looseObject({ mode }) },
-  routes: [],
-  subscriptions: () => [],
-  chores: async () => [],
+export const labelRules: Feature<LabelRuleSettings> = {
+  section: labelRuleSection,
+  routes: [applyLabelRulesRoute],
+  subscriptions: async (settings, view) => (await import('./subscriptions.ts')).ruleSubscriptions(settings, view),
+  // Events expire, so what is still wrong with the rules is said again.
+  chores: async ({ cluster }) => [{ wake: wake(applyLabelRulesRoute, cluster, { type: 'rules' }) }],
   crds: async () => [],
+  admission: async () => (await import('./admission.ts')).ruleAdmission,
 };

@@ -1,0 +1,4 @@
+import { applyLabelRules } from '../lib/label-rules/reconcile.ts';
+import { queueHandler } from '../lib/runtime/handler.ts';
+
+export const handler = queueHandler(applyLabelRules);

@@ -1,0 +1,90 @@
+import type { AdmissionRequest, AdmissionRules, MutatingHook, Verdict } from '../admission/rules.ts';
+import { hashOf } from '../hash.ts';
+import type { ConfigMap } from '../kube/objects.ts';
+import { CONFIG_MAPS } from '../kube/resources.ts';
+import { SETTINGS_CONFIG_MAP } from '../settings/settings.ts';
+import { evaluate, withMetadata } from './evaluate.ts';
+import { isDnsName } from './names.ts';
+import { isNamespace, planObject } from './plan.ts';
+import type { Rule, Target } from './rule.ts';
+import { CONFIGURATION_NAME, labelRuleSection, usesAdmission } from './settings.ts';
+import { rulesOf } from './source.ts';
+import { isTarget } from './targets.ts';
+
+const PATH_PREFIX = '/graffiti/';
+const NO_MATCH: Verdict = { allowed: true, message: "rule didn't match" };
+
+export const ruleAdmission: AdmissionRules = {
+  configurationName: CONFIGURATION_NAME,
+  pathPrefix: PATH_PREFIX,
+  inputs(settings) {
+    const own = settings.of(labelRuleSection);
+    return usesAdmission(own) ? [own.configMap] : [];
+  },
+  async load(kube, settings) {
+    const own = settings.of(labelRuleSection);
+    const configMap = usesAdmission(own) && (await kube.get<ConfigMap>(CONFIG_MAPS, own.configMap));
+    // No rule may stand in the way of its own repair.
+    const exempt = [...new Set(['kube-system', SETTINGS_CONFIG_MAP.namespace, own.configMap.namespace])];
+    return configMap ? hooksFor(rulesOf(configMap).rules, exempt) : [];
+  },
+};
+
+export function hooksFor(rules: readonly Rule[], exempt: readonly string[]): MutatingHook[] {
+  return rules.map((rule) => {
+    // The API server takes only DNS names, in a path too.
+    const slug = isDnsName(rule.name) ? rule.name : `rule-${hashOf(rule.name)}`;
+    const selector = hashOf(rule.namespaceSelector);
+    // Without the namespace's labels, these are the rules that are sure to apply wherever this one does.
+    const peers = rules.filter(
+      (peer) => peer.namespaceSelector.length === 0 || hashOf(peer.namespaceSelector) === selector,
+    );
+    return {
+      name: `${slug}.label-rules.ashore.dev`,
+      path: PATH_PREFIX + slug,
+      rules: rule.targets.map(webhookRule),
+      namespaceSelector: {
+        matchExpressions: [
+          { key: 'kubernetes.io/metadata.name', operator: 'NotIn', values: exempt },
+          ...rule.namespaceSelector.map(({ values, ...term }) => (values.length > 0 ? { ...term, values } : term)),
+        ],
+      },
+      failurePolicy: rule.failurePolicy,
+      review: (request) => (exempt.includes(request.namespace ?? '') ? NO_MATCH : review(rule, peers, request)),
+    };
+  });
+}
+
+/** The API server refuses a name beside a wildcard that covers it. */
+function webhookRule({ groups, versions, resources }: Target): object {
+  const alone = (names: readonly string[]): readonly string[] => (names.includes('*') ? ['*'] : names);
+  const wildcardFor = (name: string): string => name.replace(/^[^/]*/, '*');
+  return {
+    operations: ['CREATE', 'UPDATE'],
+    apiGroups: alone(groups),
+    apiVersions: alone(versions),
+    resources: resources.filter((name) => name === wildcardFor(name) || !resources.includes(wildcardFor(name))),
+  };
+}
+
+function review(rule: Rule, peers: readonly Rule[], request: AdmissionRequest): Verdict {
+  const { name, namespace, subResource, object: sent } = request;
+  const resource = { ...request.resource, plural: request.resource.resource };
+  if (!sent || !isTarget(rule, resource, subResource)) return NO_MATCH;
+  // The API server calls a hook for any cluster-scoped object, whatever its namespace selector.
+  if (rule.namespaceSelector.length > 0 && !namespace && !isNamespace(sent)) return NO_MATCH;
+
+  // A request for a Namespace names it as its own namespace, which the stored object does not.
+  const object = withMetadata(sent, { ...(name && { name }), ...(namespace && !isNamespace(sent) && { namespace }) });
+  const effect = evaluate(rule, object);
+  if (effect.type === 'none') return NO_MATCH;
+  if (effect.type === 'block') return { allowed: false, message: `blocked by kube-graffiti rule: ${rule.name}` };
+  if (effect.type === 'error') return { allowed: true, message: effect.message };
+
+  const together = peers.filter((peer) => isTarget(peer, resource, subResource));
+  const refusal = planObject(together, object, () => true).findings.find(
+    (finding) => finding.rule === rule && finding.reason === 'DoesNotConverge',
+  );
+  if (refusal) return { allowed: true, message: refusal.message };
+  return { allowed: true, message: 'object painted by kube-graffiti', patch: effect.operations };
+}
