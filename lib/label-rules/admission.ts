@@ -7,7 +7,7 @@ import { evaluate, withMetadata } from './evaluate.ts';
 import { isDnsName } from './names.ts';
 import { isNamespace, planObject } from './plan.ts';
 import type { Rule, Target } from './rule.ts';
-import { CONFIGURATION_NAME, labelRuleSection, usesAdmission } from './settings.ts';
+import { admissionInputs, CONFIGURATION_NAME, labelRuleSection, usesAdmission } from './settings.ts';
 import { rulesOf } from './source.ts';
 import { isTarget } from './targets.ts';
 
@@ -17,10 +17,7 @@ const NO_MATCH: Verdict = { allowed: true, message: "rule didn't match" };
 export const ruleAdmission: AdmissionRules = {
   configurationName: CONFIGURATION_NAME,
   pathPrefix: PATH_PREFIX,
-  inputs(settings) {
-    const own = settings.of(labelRuleSection);
-    return usesAdmission(own) ? [own.configMap] : [];
-  },
+  inputs: (settings) => admissionInputs(settings.of(labelRuleSection)),
   async load(kube, settings) {
     const own = settings.of(labelRuleSection);
     const configMap = usesAdmission(own) && (await kube.get<ConfigMap>(CONFIG_MAPS, own.configMap));

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import type { Ref } from '../kube/objects.ts';
 import { mode, objectRef, type Section } from '../settings/section.ts';
 
 const schema = z.strictObject({
@@ -14,6 +15,10 @@ export const labelRuleSection: Section<LabelRuleSettings> = { key: 'labelRules',
 /** A webhook cannot observe: what it answers takes effect. */
 export function usesAdmission({ mode, admission }: LabelRuleSettings): boolean {
   return admission && mode === 'enforce';
+}
+
+export function admissionInputs(settings: LabelRuleSettings): Ref[] {
+  return usesAdmission(settings) ? [settings.configMap] : [];
 }
 
 /** Apart from the other features', whose server-side applies must not seem to own what a rule added. */
