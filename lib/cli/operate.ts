@@ -25,7 +25,7 @@ export interface RescanOptions extends FleetOptions {
 }
 
 export function operateCommands(): Command[] {
-  return [status(), pause(), resume(), deadLetters(), rescan()];
+  return [status(), doctor(), pause(), resume(), deadLetters(), rescan()];
 }
 
 function fleetCommand(name: string, description: string, ...usage: readonly string[]): Command {
@@ -43,6 +43,15 @@ function status(): Command {
     'ashore status --stage prod',
     'ashore status --state-dir .ashore --json',
   ).action(async (options: FleetOptions) => (await import('../operate/status.ts')).showStatus(options));
+}
+
+function doctor(): Command {
+  return fleetCommand(
+    'doctor',
+    'check reachability, RBAC, CRDs, settings and replaced controllers, and say how to fix what fails',
+    'ashore doctor --stage prod --cluster east',
+    'ashore doctor --context east --json',
+  ).action(async (options: FleetOptions) => (await import('../operate/doctor/command.ts')).examineFleet(options));
 }
 
 const featureOption = (): Option =>

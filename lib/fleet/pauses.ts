@@ -34,6 +34,12 @@ export function describeScope({ cluster, feature }: Scope): string {
   return `${feature ?? 'every feature'} in ${cluster ?? 'every cluster'}`;
 }
 
+export function resumeCommand({ cluster, feature }: Scope): string {
+  return ['ashore resume', cluster && `--cluster ${cluster}`, feature && `--feature ${feature}`]
+    .filter(Boolean)
+    .join(' ');
+}
+
 export async function findPause(fleet: Fleet, scope: Scope): Promise<Pause | undefined> {
   return (await fleet.pauses?.())?.find((pause) => covers(pause, scope));
 }

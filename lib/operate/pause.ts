@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import type { PauseOptions } from '../cli/operate.ts';
 import { FEATURES } from '../features.ts';
-import { covers, describeScope, type Pause, type Scope } from '../fleet/pauses.ts';
+import { covers, describeScope, type Pause, resumeCommand, type Scope } from '../fleet/pauses.ts';
 import { type Desk, openDesk } from './desk.ts';
 import { ago, conclude } from './output.ts';
 
@@ -61,12 +61,6 @@ const isUnattended = async (desk: Desk): Promise<boolean> => !desk.target && !(a
 
 const overlap = (a: Scope, b: Scope): boolean =>
   (['cluster', 'feature'] as const).every((part) => !a[part] || !b[part] || a[part] === b[part]);
-
-export function resumeCommand({ cluster, feature }: Scope): string {
-  return ['ashore resume', cluster && `--cluster ${cluster}`, feature && `--feature ${feature}`]
-    .filter(Boolean)
-    .join(' ');
-}
 
 function scopesOf(clusters: readonly string[] | undefined, features: readonly string[] | undefined): Scope[] {
   const keys = features?.map(featureKey) ?? [undefined];
