@@ -104,6 +104,26 @@ functions:
     events:
       - sqs: { <<: *queue, arn: !GetAtt SyncExceptionsQueue.Arn }
 
+  audit-configs:
+    <<: *function
+    package: { artifact: dist/functions/audit-configs.zip }
+    role: AuditConfigsRole
+    timeout: 600
+    memorySize: 2048
+    layers: [!Ref TrivyLambdaLayer]
+    events:
+      - sqs: { <<: *queue, arn: !GetAtt AuditConfigsQueue.Arn }
+
+  purge-reports:
+    <<: *function
+    package: { artifact: dist/functions/purge-reports.zip }
+    role: PurgeReportsRole
+    timeout: 300
+    memorySize: 2048
+    layers: [!Ref TrivyLambdaLayer]
+    events:
+      - sqs: { <<: *queue, arn: !GetAtt PurgeReportsQueue.Arn }
+
   cleanup:
     <<: *function
     package: { artifact: dist/functions/cleanup.zip }

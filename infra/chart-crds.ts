@@ -1,8 +1,21 @@
 // `npm run chart` writes the chart's CRDs. They are committed, so that Argo CD and Flux can take the chart from git.
-import { execFileSync } from 'node:child_process';
-import { writeFileSync } from 'node:fs';
+import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { stringify } from 'yaml';
+import { FORMATS } from '../lib/audits/index.ts';
+import { FEATURES } from '../lib/features.ts';
+import { hashOf } from '../lib/hash.ts';
+import type { Draft } from '../lib/kube/objects.ts';
+import { parseSettings } from '../lib/settings/settings.ts';
 import { ROOT } from './bundle.ts';
 
-const crds = execFileSync(process.execPath, [join(ROOT, 'lib/cli/main.ts'), 'crds']);
-writeFileSync(join(ROOT, 'infra/chart/crds/ashore.yaml'), `# Written by "npm run chart".\n${crds}`);
+async function crdsFor(format: string): Promise<Draft[]> {
+  const settings = parseSettings(JSON.stringify({ audits: { format } }), 'the chart');
+  return (await Promise.all(FEATURES.map((feature) => feature.crds(settings.of(feature.section))))).flat();
+}
+
+const sets = await Promise.all(FORMATS.map(crdsFor));
+const isCommon = (crd: Draft): boolean => sets.every((set) => set.some((each) => hashOf(each) === hashOf(crd)));
+const byFormat = Object.fromEntries(FORMATS.map((format, at) => [format, sets[at]?.filter((crd) => !isCommon(crd))]));
+const text = stringify({ common: sets[0]?.filter(isCommon), ...byFormat }, { aliasDuplicateObjects: false, version: '1.1' });
+await writeFile(join(ROOT, 'infra/chart/files/crds.yaml'), `# Written by "npm run chart".\n${text}`);

@@ -18,6 +18,9 @@ imagePullSecrets: []
 # The cluster's config.yaml. A feature whose mode is "off" is granted nothing.
 settings: {}
 
+# Those that the cluster lacks. One that something else installed is left alone.
+installCrds: true
+
 scans:
   # The pull secrets that scan-image may read, such as {namespace: shop, names: [regcred]}.
   # Without a namespace an item holds in all of them; without names, for every Secret of its namespace.

@@ -73,15 +73,18 @@ describe.each(FUNCTIONS)('$name', ({ name, timeoutSeconds, batchSize }) => {
   });
 });
 
-it.each(ROUTES.filter(({ name }) => name !== 'cleanup'))('events/$name.json is a message for its queue', (route) => {
-  const { Records } = sample(route.name);
-  expect(Records).not.toHaveLength(0);
-  for (const { body, attributes } of Records) {
-    const { cluster, keys } = messageSchema.parse(JSON.parse(body));
-    for (const key of keys)
-      expect(wake(route, cluster, route.key.parse(key))).toMatchObject({ key, group: attributes.MessageGroupId });
-  }
-});
+it.each(ROUTES.filter(({ name }) => name !== 'cleanup'))(
+  'the sample event of $name is a message for its queue',
+  (route) => {
+    const { Records } = sample(route.name);
+    expect(Records).not.toHaveLength(0);
+    for (const { body, attributes } of Records) {
+      const { cluster, keys } = messageSchema.parse(JSON.parse(body));
+      for (const key of keys)
+        expect(wake(route, cluster, route.key.parse(key))).toMatchObject({ key, group: attributes.MessageGroupId });
+    }
+  },
+);
 
 it('events/wake.json is a timer for a function', () => {
   const { queue, message } = timerSchema.parse(JSON.parse(sample('wake').Records[0].body));

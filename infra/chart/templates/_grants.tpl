@@ -65,8 +65,8 @@ cleanup reconcile-scans scan-image audit-configs purge-reports sync-webhooks del
 {{- $policies := include "ashore.configMap" .policies }}
 {{- $leases := printf "apiGroups: [coordination.k8s.io], resources: [leases], namespace: %s" $home }}
 {{- include "ashore.grantEach" (list "forwarder" "list, watch" $audited) }}
-{{- include "ashore.grantEach" (list "audit-configs, purge-reports" "get, list" $audited) }}
-{{- include "ashore.grantEach" (list "cleanup" "list" $audited) }}
+{{- include "ashore.grantEach" (list "audit-configs" "get, list" $audited) }}
+{{- include "ashore.grantEach" (list "purge-reports, cleanup" "list" $audited) }}
 - { who: [forwarder], {{ $audits }}, verbs: [list, watch] }
 - { who: [forwarder], {{ $policies }}, verbs: [list, watch] }
 - { who: [audit-configs, purge-reports, cleanup], {{ $policies }}, verbs: [get] }

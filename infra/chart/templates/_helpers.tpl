@@ -3,6 +3,14 @@ app.kubernetes.io/part-of: ashore
 ashore.dev/installed: "true"
 {{- end }}
 
+{{/* For a CRD or a namespace, whose deletion would take other people's objects with it. */}}
+{{- define "ashore.keep" -}}
+helm.sh/resource-policy: keep
+argocd.argoproj.io/sync-options: Prune=false,Delete=false
+argocd.argoproj.io/compare-options: IgnoreExtraneous
+kustomize.toolkit.fluxcd.io/prune: disabled
+{{- end }}
+
 {{- define "ashore.image" -}}
 {{ required "image is required: the forwarder's image, with a tag or digest" .Values.image }}
 {{- end }}

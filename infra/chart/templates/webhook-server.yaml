@@ -6,11 +6,7 @@ apiVersion: v1
 kind: Namespace
 metadata:
   name: {{ quote $facts.serverNamespace }}
-  # Others may come to live in it, so nothing may ever delete it on our account.
-  annotations:
-    helm.sh/resource-policy: keep
-    argocd.argoproj.io/sync-options: Prune=false,Delete=false
-    kustomize.toolkit.fluxcd.io/prune: disabled
+  annotations: {{- include "ashore.keep" . | nindent 4 }}
 ---
 {{- end }}
 {{ include "ashore.podAccount" (dict "name" "skr-webhook" "namespace" $facts.serverNamespace "values" .Values) }}

@@ -1,0 +1,97 @@
+import { join } from 'node:path';
+import { CreateBucketCommand, S3Client } from '@aws-sdk/client-s3';
+import { SSMClient } from '@aws-sdk/client-ssm';
+import { buildArtifacts } from '../../infra/artifacts.ts';
+import { STACK } from '../../infra/stack/template.ts';
+import { Parameters } from '../../lib/fleet/parameters.ts';
+import { ROUTES, WAKE } from '../../lib/functions.ts';
+import { startEmbeddedSqs } from '../../lib/local/embedded-sqs.ts';
+import { Poller } from '../../lib/local/poller.ts';
+import { deadLetterQueue, TIMER_QUEUE, workQueue } from '../../lib/queue/queues.ts';
+import { s3Bucket } from '../../lib/store/s3.ts';
+import { Store } from '../../lib/store/store.ts';
+import { createLog } from '../../lib/telemetry/log.ts';
+import { writeAdvisoryDatabase } from '../rig/advisories.ts';
+import { onStop, tempDir } from '../rig/processes.ts';
+import { startFunction, unpack } from './artifacts.ts';
+import { startGateway } from './gateway.ts';
+import { FLEET_PATH, permissionsOf, resolve, roleIdOf, SENDER_PERMISSIONS, SERVICE } from './template.ts';
+
+const FUNCTIONS = [...ROUTES, WAKE];
+const queueOf = (name: string) => (name === WAKE.name ? TIMER_QUEUE : workQueue(name));
+
+/** The stack on loopback: each packaged function in a process of its own, under its role, fed from its queue. */
+export async function startDeployment(senderIds: readonly string[]) {
+  const dist = tempDir();
+  const [sqs] = await Promise.all([startEmbeddedSqs(), buildArtifacts(dist)]);
+  onStop(sqs.stop);
+  const gateway = await startGateway(
+    Object.fromEntries([
+      ...FUNCTIONS.map(({ name }) => [roleIdOf(name), permissionsOf(name)]),
+      ...senderIds.map((id) => [id, SENDER_PERMISSIONS]),
+    ]),
+    sqs.endpoint,
+  );
+  const s3 = new S3Client({ endpoint: sqs.endpoint });
+  await s3.send(new CreateBucketCommand({ Bucket: 'store' }));
+  const queueUrlPrefix = sqs.urlPrefix.replace(sqs.endpoint, gateway.endpoint);
+  const environmentOf = (id: string) => ({
+    AWS_REGION: 'us-east-1',
+    AWS_ENDPOINT_URL: gateway.endpoint,
+    AWS_ACCESS_KEY_ID: id,
+    AWS_SECRET_ACCESS_KEY: 'test',
+  });
+
+  const layer = unpack(join(dist, 'layers/trivy.zip'));
+  const functions = {};
+  async function coldStart(name: string) {
+    const env = {
+      ...resolve(STACK.environment),
+      ...environmentOf(roleIdOf(name)),
+      ASHORE_QUEUE_URL_PREFIX: queueUrlPrefix,
+      PATH: SERVICE.functions[name].layers ? join(layer, 'bin') : tempDir(),
+      TRIVY_CACHE_DIR: writeAdvisoryDatabase(),
+      TRIVY_SKIP_DB_UPDATE: 'true',
+      TRIVY_SKIP_JAVA_DB_UPDATE: 'true',
+    };
+    functions[name] = await startFunction(join(dist, 'functions', `${name}.zip`), SERVICE.functions[name].timeout, env);
+  }
+  await Promise.all(FUNCTIONS.map(({ name }) => coldStart(name)));
+
+  const crashes: unknown[] = [];
+  const stopped = new AbortController();
+  const runtime = { queues: sqs.queues, log: createLog((_level, ...entry) => void crashes.push(entry)) };
+  const signed = (record) => {
+    const SenderId = `${gateway.senders.get(record.messageId)}:session`;
+    return { ...record, attributes: { ...record.attributes, SenderId } };
+  };
+  const polling = FUNCTIONS.map(({ name, timeoutSeconds, batchSize }) => {
+    const handler = ({ Records }) => functions[name].invoke({ Records: Records.map(signed) });
+    const mapping = { name, queueName: queueOf(name), handler, timeoutSeconds, batchSize, concurrency: 2 };
+    return new Poller(mapping, sqs.client, runtime).run(AbortSignal.any([stopped.signal]));
+  });
+  onStop(() => {
+    stopped.abort();
+    return Promise.all(polling);
+  });
+
+  const depths = async (names: readonly string[], queueName: (name: string) => string) => {
+    const all = await Promise.all(names.map(async (name) => [name, await sqs.depth(queueName(name))]));
+    return Object.fromEntries(all.filter(([, depth]) => depth > 0));
+  };
+  const names = ROUTES.map(({ name }) => name);
+  return {
+    dist,
+    gateway,
+    functions,
+    crashes,
+    /** For a function to forget what it has cached. */
+    coldStart,
+    queueUrlPrefix,
+    environmentOf,
+    store: new Store(s3Bucket(s3, 'store')),
+    parameters: new Parameters(new SSMClient({ endpoint: gateway.endpoint }), FLEET_PATH),
+    backlog: () => depths(names, workQueue),
+    deadLetters: () => depths(names, deadLetterQueue),
+  };
+}

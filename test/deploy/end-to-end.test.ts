@@ -1,0 +1,260 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterEach, beforeAll, expect, it, vi } from 'vitest';
+import { ROOT } from '../../infra/bundle.ts';
+import { CONFIG_AUDIT_REPORTS } from '../../lib/audits/index.ts';
+import { readHeartbeat } from '../../lib/cleanup/heartbeat.ts';
+import { credentialsName } from '../../lib/fleet/parameters.ts';
+import { ROUTES } from '../../lib/functions.ts';
+import { readTokens } from '../../lib/join/credentials.ts';
+import { Queues, sqsClient } from '../../lib/queue/queues.ts';
+import { wake } from '../../lib/queue/route.ts';
+import { ecrLogin } from '../../lib/scans/ecr.ts';
+import { Results } from '../../lib/scans/results.ts';
+import { reconcileScansRoute } from '../../lib/scans/routes.ts';
+import { describeImage } from '../../lib/trivy/images.ts';
+import { Trivy } from '../../lib/trivy/trivy.ts';
+import { clusterPolicy, HOME, KYVERNO_CRDS, LEGACY, source } from '../exceptions/fixtures.ts';
+import { writeAdvisoryDatabase } from '../rig/advisories.ts';
+import { startCluster } from '../rig/cluster.ts';
+import { node, rollOut, runningPod, workload } from '../rig/objects.ts';
+import { freePort, tempDir } from '../rig/processes.ts';
+import { startRegistry } from '../rig/registry.ts';
+import { CLEAN, crdOf, REPORTS, scansOf, VULNERABLE } from '../scans/fixtures.ts';
+import { DATABASE_CRD, database, installed, NOTHING, startListener, watcher } from '../webhooks/fixtures.ts';
+import { FORWARDER, installChart, named, startPod } from './artifacts.ts';
+import { startDeployment } from './deployment.ts';
+import { FLEET_PATH, permissionsOf, permits, roleIdOf } from './template.ts';
+
+// The sample events are from this sender.
+const [EAST, WEST] = ['AROAEXAMPLESENDER0001', 'AROAWEST'];
+const RULES = {
+  rules: [
+    {
+      registration: {
+        name: 'team',
+        targets: [{ 'api-groups': ['apps'], 'api-versions': ['v1'], resources: ['deployments'] }],
+      },
+      payload: { additions: { labels: { team: 'retail' } } },
+    },
+  ],
+};
+
+let aws, east, listener, registry, forwarder;
+
+const install = ({ audits = {}, watchers = {}, labelRules = {} } = {}) =>
+  installChart(east, {
+    cluster: 'east',
+    queueUrlPrefix: aws.queueUrlPrefix,
+    image: 'registry.example/ashore:1',
+    functionTokens: true,
+    settings: { audits: { namespaces: { include: ['shop'] }, ...audits }, watchers, labelRules },
+    labelRules: { targets: [{ apiGroups: ['apps'], resources: ['deployments'] }] },
+    watchers: { targets: [{ apiGroups: ['data.example.com'], resources: ['databases'] }] },
+    exporter: { enabled: true, scanLabels: ['app'] },
+  });
+const pod = async (deployment, args = []) =>
+  startPod(east, await east.refresh(deployment), join(aws.dist, 'forwarder'), { env: aws.environmentOf(EAST), args });
+const isReady = async (url: string) => (await fetch(`${url}/readyz`)).ok;
+const settled = () => expect.poll(aws.backlog).toEqual({});
+const cleanup = (event: object) => aws.functions.cleanup.invoke(event);
+
+beforeAll(async () => {
+  [aws, east, listener, registry] = await Promise.all([
+    startDeployment([EAST, WEST]),
+    startCluster({
+      name: 'east',
+      crds: [crdOf(REPORTS), DATABASE_CRD, ...KYVERNO_CRDS],
+      controllers: ['serviceaccount-token'],
+    }),
+    startListener(),
+    startRegistry(),
+  ]);
+  await install();
+  const entry = { version: 1, server: east.server, ca: east.ca };
+  await aws.parameters.write('clusters/east', { ...entry, senderRoleId: EAST });
+  await aws.parameters.write('settings', { listenerAddress: listener.address, allowedRegistries: ['127.0.0.1:*'] });
+  await expect.poll(() => readTokens(east.kube)).toBeDefined();
+  for (const [name, token] of await readTokens(east.kube))
+    await aws.parameters.write(credentialsName(name, 'east'), token);
+  forwarder = await pod(FORWARDER);
+});
+
+afterEach(() => {
+  const refusals = east.auditLog().filter(({ responseStatus }) => [401, 403].includes(responseStatus?.code));
+  expect(new Set(refusals.map(({ responseStatus }) => responseStatus.message))).toEqual(new Set());
+  expect([aws.gateway.calls.filter(({ isAllowed }) => !isAllowed), aws.crashes]).toEqual([[], []]);
+});
+
+it("hears the forwarder that starts from the image's bundle with the chart's arguments", async () => {
+  await forwarder.until(() => isReady(forwarder.url));
+  await expect
+    .poll(() => readHeartbeat(aws.store, 'east'))
+    .toMatchObject({ features: { scans: { mode: 'enforce', notes: [] } } });
+});
+
+it('scans, audits and labels a Deployment', async () => {
+  const [image, unknown] = await Promise.all([registry.push('shop/api', VULNERABLE), registry.push('shop/web', CLEAN)]);
+  // A function never pulls from loopback, so the first image's SBOM is put in the store, and the second must fail.
+  const id = { digest: image.digest, platform: 'linux/amd64' };
+  const trivy = new Trivy(process.env, writeAdvisoryDatabase());
+  await new Results(aws.store).putSbom(
+    id,
+    await describeImage(trivy, { ...id, reference: image.id }, AbortSignal.timeout(100_000)),
+  );
+  await east.apply(node('one', 'amd64'));
+  await east.apply({
+    ...named('v1', 'ConfigMap', 'ashore-system', 'kube-graffiti-config'),
+    data: { 'graffiti-config.yaml': JSON.stringify(RULES) },
+  });
+  const deployment = await east.apply(workload('Deployment', 'shop', 'api'));
+  await rollOut(east, deployment, 'one', image);
+  await east.apply(runningPod('shop', 'web', { app: unknown }, { spec: { nodeName: 'one' } }));
+
+  await expect
+    .poll(() => scansOf(east, 'shop'))
+    .toMatchObject({
+      'deployment-api-app': { status: { vulnerabilitySummary: { fixedCount: 1, unfixedCount: 1 } } },
+      'pod-web-app': {
+        status: {
+          conditions: expect.arrayContaining([
+            expect.objectContaining({ message: expect.stringContaining('loopback') }),
+          ]),
+        },
+      },
+    });
+  await expect.poll(() => east.list(REPORTS, 'shop')).toHaveLength(1);
+  await expect.poll(() => east.list(CONFIG_AUDIT_REPORTS, 'shop')).toHaveLength(2);
+  await expect.poll(async () => (await east.refresh(deployment)).metadata.labels.team).toBe('retail');
+});
+
+it('serves those results from the exporter', async () => {
+  const exporter = await pod(named('apps/v1', 'Deployment', 'ashore-system', 'ashore-exporter'));
+  await exporter.until(() => isReady(exporter.url));
+  expect(await (await fetch(`${exporter.url}/metrics`)).text()).toMatch(/^trivy_resource_configaudits\{.*shop/m);
+  await exporter.stop();
+});
+
+it('holds an exception through a pause, and then translates and revokes it', async () => {
+  const pause = `${FLEET_PATH}/pauses/_all/exceptions`;
+  aws.gateway.parameters.set(pause, '{}');
+  await aws.coldStart('sync-exceptions');
+  await east.apply(clusterPolicy('no-host-network'));
+  const asked = await east.apply(source('api', ['no-host-network']));
+  await expect.poll(() => Array.fromAsync(aws.store.list('held'))).not.toEqual([]);
+  await settled();
+  expect(await east.list(LEGACY, HOME)).toEqual([]);
+
+  aws.gateway.parameters.delete(pause);
+  await Promise.all(['sync-exceptions', 'cleanup'].map(aws.coldStart));
+  await cleanup({});
+  await expect.poll(() => east.list(LEGACY, HOME)).toHaveLength(1);
+  await east.delete(asked);
+  await expect.poll(() => east.list(LEGACY, HOME)).toEqual([]);
+});
+
+it("installs a Watcher's webhook, whose server starts under the chart's account", async () => {
+  await east.apply(watcher('db'));
+  await expect.poll(async () => (await installed(east)).configuration).toBeDefined();
+  const { deployment, secret } = await installed(east);
+  expect(deployment.spec.template.spec.containers[0].image).toBe('registry.example/ashore:1');
+
+  const [dir, port] = [tempDir(), await freePort()];
+  for (const [name, content] of Object.entries(secret.data)) writeFileSync(join(dir, name), atob(content));
+  const server = await pod(deployment, [`--tls-dir=${dir}`, `--metrics-port=${port}`]);
+  await server.until(() => isReady(`http://127.0.0.1:${port}`));
+  await server.stop();
+});
+
+it('follows a chart upgrade: watches in place of the webhook, admits by label rules, and purges stale reports', async () => {
+  const [before] = await east.list(CONFIG_AUDIT_REPORTS, 'shop');
+  await install({
+    watchers: { source: 'watch' },
+    labelRules: { admission: true },
+    audits: { ignoredChecks: ['KSV001'] },
+  });
+  await east.apply(database('main'));
+
+  await expect.poll(() => listener.about('main')).not.toEqual([]);
+  await expect.poll(async () => (await installed(east)).configuration).toBe(NOTHING.configuration);
+  await expect
+    .poll(() =>
+      east.refresh(
+        named('admissionregistration.k8s.io/v1', 'MutatingWebhookConfiguration', undefined, 'ashore-label-rules'),
+      ),
+    )
+    .toBeDefined();
+  await expect
+    .poll(async () => (await east.refresh(before))?.metadata.uid ?? before.metadata.uid)
+    .not.toBe(before.metadata.uid);
+});
+
+it("runs the command line's tasks under the identity of cleanup", async () => {
+  const task = (name: string, input: object) => cleanup({ task: name, cluster: 'east', input });
+  const parts = ['containers', 'scans', 'checks', 'exceptions'];
+  const [containers] = await Promise.all(parts.map((part) => task('inventory', { part })));
+  expect(containers.rows).toHaveLength(2);
+  expect(await task('cleanup', { dryRun: true })).toMatchObject({ problems: [] });
+  expect(await task('rescan', { since: new Date().toISOString(), images: [], request: true })).toMatchObject({
+    total: 2,
+  });
+  await cleanup({ 'detail-type': 'Scheduled Event' });
+  await settled();
+});
+
+it('handles the payload in events/ with each packaged function', async () => {
+  for (const [name, { invoke }] of Object.entries(aws.functions)) {
+    const answer = await invoke(JSON.parse(readFileSync(join(ROOT, 'events', `${name}.json`), 'utf8')));
+    expect(answer, name).toEqual(
+      name === 'cleanup' ? { east: expect.objectContaining({ problems: [] }) } : { batchItemFailures: [] },
+    );
+  }
+  await settled();
+  expect(await aws.deadLetters()).toEqual({});
+});
+
+it("refuses a message that names another cluster than its sender's", async () => {
+  const client = sqsClient({
+    endpoint: aws.gateway.endpoint,
+    credentials: { accessKeyId: WEST, secretAccessKey: 'test' },
+  });
+  const key = { namespace: 'forged', group: '', kind: 'Pod', name: 'api' };
+  await new Queues(client, aws.queueUrlPrefix).wake([wake(reconcileScansRoute, 'east', key)]);
+
+  await expect.poll(aws.deadLetters).toEqual({ 'reconcile-scans': 1 });
+  expect(east.auditLog().filter(({ objectRef }) => objectRef?.namespace === 'forged')).toEqual([]);
+});
+
+it('did all that under one identity for each function, and the forwarder only read', () => {
+  const verbs = Map.groupBy(east.auditLog(), ({ user }) =>
+    user.username.replace(/^system:serviceaccount:.*?:(ashore-)?/, ''),
+  );
+  expect([...verbs.keys()].sort()).toEqual(
+    [...ROUTES.map(({ name }) => name), 'exporter', 'forwarder', 'skr-webhook'].sort(),
+  );
+  for (const reader of ['forwarder', 'exporter', 'skr-webhook']) {
+    expect(verbs.get(reader).filter(({ verb }) => !['get', 'list', 'watch'].includes(verb))).toEqual([]);
+  }
+});
+
+it('gives no role an action that its function did not use', async () => {
+  for (const [name, value] of Object.entries(aws.environmentOf(roleIdOf('scan-image')))) vi.stubEnv(name, value);
+  await ecrLogin('444455556666.dkr.ecr.eu-west-1.amazonaws.com', 'arn:aws:iam::444455556666:role/ashore-ecr');
+  await ecrLogin('111122223333.dkr.ecr.eu-west-1.amazonaws.com', undefined);
+
+  const unused = Object.keys(aws.functions).flatMap((name) => {
+    const calls = aws.gateway.calls.filter(({ caller }) => caller === roleIdOf(name));
+    // Every function has these for an EKS access role, for a pause and for its own retries.
+    const isCommon = ({ resource, session }) =>
+      session || /:::store\/held\/|-timer$|-dead\.fifo$/.test(resource) || resource.endsWith(`-${name}.fifo`);
+    const idle = Map.groupBy(
+      permissionsOf(name).filter((granted) => !isCommon(granted)),
+      ({ action }) => action,
+    )
+      .entries()
+      .filter(([, granted]) => !calls.some((call) => granted.some((each) => permits(each, call))));
+    return Array.from(idle, ([action]) => `${name} ${action}`);
+  });
+  // Trivy makes these two calls, with the login.
+  expect(unused).toEqual(['scan-image ecr:BatchGetImage', 'scan-image ecr:GetDownloadUrlForLayer']);
+});
