@@ -124,6 +124,14 @@ functions:
     events:
       - sqs: { <<: *queue, arn: !GetAtt PurgeReportsQueue.Arn }
 
+  apply-label-rules:
+    <<: *function
+    package: { artifact: dist/functions/apply-label-rules.zip }
+    role: ApplyLabelRulesRole
+    timeout: 300
+    events:
+      - sqs: { <<: *queue, arn: !GetAtt ApplyLabelRulesQueue.Arn }
+
   cleanup:
     <<: *function
     package: { artifact: dist/functions/cleanup.zip }

@@ -17,5 +17,8 @@ async function crdsFor(format: string): Promise<Draft[]> {
 const sets = await Promise.all(FORMATS.map(crdsFor));
 const isCommon = (crd: Draft): boolean => sets.every((set) => set.some((each) => hashOf(each) === hashOf(crd)));
 const byFormat = Object.fromEntries(FORMATS.map((format, at) => [format, sets[at]?.filter((crd) => !isCommon(crd))]));
-const text = stringify({ common: sets[0]?.filter(isCommon), ...byFormat }, { aliasDuplicateObjects: false, version: '1.1' });
+const text = stringify(
+  { common: sets[0]?.filter(isCommon), ...byFormat },
+  { aliasDuplicateObjects: false, version: '1.1' },
+);
 await writeFile(join(ROOT, 'infra/chart/files/crds.yaml'), `# Written by "npm run chart".\n${text}`);

@@ -39,7 +39,9 @@ const render = async (values: string) =>
     ),
   );
 const crdsIn = (objects) =>
- Object.fromEntries(objects.filter(({ kind }) => kind === CRDS.kind).map(({ metadata, spec }) => [metadata.name, spec]));
+  Object.fromEntries(
+    objects.filter(({ kind }) => kind === CRDS.kind).map(({ metadata, spec }) => [metadata.name, spec]),
+  );
 const rulesOf = (objects, who: string) =>
   objects.filter(({ metadata }) => metadata.name === `ashore-${who}`).flatMap(({ rules = [] }) => rules);
 

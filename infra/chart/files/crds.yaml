@@ -1,0 +1,1030 @@
+# Written by "npm run chart".
+common:
+  - apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata:
+      name: containerimagescans.stas.statnett.no
+    spec:
+      group: stas.statnett.no
+      scope: Namespaced
+      names:
+        kind: ContainerImageScan
+        listKind: ContainerImageScanList
+        plural: containerimagescans
+        singular: containerimagescan
+        shortNames:
+          - cis
+      versions:
+        - name: v1alpha1
+          served: true
+          storage: true
+          subresources:
+            status: {}
+          additionalPrinterColumns:
+            - name: Image
+              type: string
+              jsonPath: .spec.name
+            - name: Digest
+              type: string
+              jsonPath: .spec.digest
+            - name: Tag
+              type: string
+              jsonPath: .spec.tag
+            - name: Critical
+              type: integer
+              jsonPath: .status.vulnerabilitySummary.severityCount.CRITICAL
+            - name: High
+              type: integer
+              jsonPath: .status.vulnerabilitySummary.severityCount.HIGH
+            - name: Condition
+              type: string
+              jsonPath: .status.conditions[0].type
+          schema:
+            openAPIV3Schema:
+              description: The known vulnerabilities of the image that one container of a
+                workload runs.
+              type: object
+              properties:
+                spec:
+                  type: object
+                  properties:
+                    name:
+                      type: string
+                    digest:
+                      type: string
+                    workload:
+                      type: object
+                      properties:
+                        group:
+                          type: string
+                        kind:
+                          type: string
+                        name:
+                          type: string
+                        containerName:
+                          type: string
+                        apiVersion:
+                          type: string
+                        uid:
+                          type: string
+                      required:
+                        - group
+                        - kind
+                        - name
+                        - containerName
+                    tag:
+                      type: string
+                    minSeverity:
+                      type: string
+                      enum:
+                        - UNKNOWN
+                        - LOW
+                        - MEDIUM
+                        - HIGH
+                        - CRITICAL
+                    ignoreUnfixed:
+                      type: boolean
+                  required:
+                    - name
+                    - digest
+                    - workload
+                status:
+                  type: object
+                  properties:
+                    observedGeneration:
+                      type: integer
+                    lastScanTime:
+                      type: string
+                      format: date-time
+                    lastSuccessfulScanTime:
+                      type: string
+                      format: date-time
+                    conditions:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          type:
+                            type: string
+                          status:
+                            type: string
+                            enum:
+                              - "True"
+                              - "False"
+                              - Unknown
+                          reason:
+                            type: string
+                          message:
+                            type: string
+                          lastTransitionTime:
+                            type: string
+                            format: date-time
+                          observedGeneration:
+                            type: integer
+                        required:
+                          - type
+                          - status
+                          - reason
+                          - message
+                          - lastTransitionTime
+                    vulnerabilitySummary:
+                      type: object
+                      properties:
+                        fixedCount:
+                          type: integer
+                        unfixedCount:
+                          type: integer
+                        severityCount:
+                          type: object
+                          additionalProperties:
+                            type: integer
+                      required:
+                        - fixedCount
+                        - unfixedCount
+                    vulnerabilities:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          vulnerabilityID:
+                            type: string
+                          pkgName:
+                            type: string
+                          installedVersion:
+                            type: string
+                          severity:
+                            type: string
+                            enum:
+                              - UNKNOWN
+                              - LOW
+                              - MEDIUM
+                              - HIGH
+                              - CRITICAL
+                          pkgPath:
+                            type: string
+                          fixedVersion:
+                            type: string
+                          title:
+                            type: string
+                          primaryURL:
+                            type: string
+                        required:
+                          - vulnerabilityID
+                          - pkgName
+                          - installedVersion
+                          - severity
+                    lastScanJobUID:
+                      type: string
+              required:
+                - spec
+  - apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata:
+      name: watchers.operator.kyma-project.io
+    spec:
+      group: operator.kyma-project.io
+      scope: Namespaced
+      names:
+        kind: Watcher
+        listKind: WatcherList
+        plural: watchers
+        singular: watcher
+      versions:
+        - name: v1beta2
+          served: true
+          storage: true
+          subresources:
+            status: {}
+          additionalPrinterColumns:
+            - name: Resource
+              type: string
+              jsonPath: .spec.resourceToWatch.resource
+            - name: Field
+              type: string
+              jsonPath: .spec.field
+            - name: State
+              type: string
+              jsonPath: .status.state
+            - name: Age
+              type: date
+              jsonPath: .metadata.creationTimestamp
+            - name: Message
+              type: string
+              jsonPath: .status.conditions[?(@.type=="InForce")].message
+              priority: 1
+          schema:
+            openAPIV3Schema:
+              description: Asks that a module's listener be told when certain objects change
+                in the fleet's clusters.
+              type: object
+              properties:
+                spec:
+                  type: object
+                  properties:
+                    resourceToWatch:
+                      type: object
+                      properties:
+                        group:
+                          type: string
+                        version:
+                          type: string
+                        resource:
+                          type: string
+                      required:
+                        - group
+                        - version
+                        - resource
+                    field:
+                      type: string
+                      enum:
+                        - spec
+                        - status
+                    serviceInfo:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                        port:
+                          type: integer
+                      required:
+                        - name
+                        - namespace
+                        - port
+                    gateway:
+                      type: object
+                      properties:
+                        selector:
+                          type: object
+                          properties:
+                            matchLabels:
+                              type: object
+                              additionalProperties:
+                                type: string
+                            matchExpressions:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  key:
+                                    type: string
+                                  operator:
+                                    type: string
+                                  values:
+                                    type: array
+                                    items:
+                                      type: string
+                                required:
+                                  - key
+                                  - operator
+                      required:
+                        - selector
+                    manager:
+                      type: string
+                    labelsToWatch:
+                      type: object
+                      additionalProperties:
+                        type: string
+                  required:
+                    - resourceToWatch
+                    - field
+                    - serviceInfo
+                    - gateway
+                status:
+                  type: object
+                  properties:
+                    state:
+                      type: string
+                    observedGeneration:
+                      type: integer
+                    conditions:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          type:
+                            type: string
+                          status:
+                            type: string
+                            enum:
+                              - "True"
+                              - "False"
+                              - Unknown
+                          reason:
+                            type: string
+                          message:
+                            type: string
+                          lastTransitionTime:
+                            type: string
+                            format: date-time
+                          observedGeneration:
+                            type: integer
+                        required:
+                          - type
+                          - status
+                          - reason
+                          - message
+                          - lastTransitionTime
+                  required:
+                    - state
+  - apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata:
+      name: policyexceptions.policy.giantswarm.io
+    spec:
+      group: policy.giantswarm.io
+      scope: Namespaced
+      names:
+        kind: PolicyException
+        listKind: PolicyExceptionList
+        plural: policyexceptions
+        singular: policyexception
+        shortNames:
+          - gspolex
+      versions:
+        - name: v1alpha1
+          served: true
+          storage: true
+          subresources:
+            status: {}
+          additionalPrinterColumns:
+            - name: Ready
+              type: string
+              jsonPath: .status.conditions[?(@.type=="Ready")].status
+            - name: State
+              type: string
+              jsonPath: .status.conditions[?(@.type=="Ready")].reason
+            - name: Expires
+              type: string
+              jsonPath: .metadata.annotations.ashore\.dev/expires-at
+            - name: Message
+              type: string
+              jsonPath: .status.conditions[?(@.type=="Ready")].message
+              priority: 1
+            - name: Age
+              type: date
+              jsonPath: .metadata.creationTimestamp
+          schema:
+            openAPIV3Schema:
+              description: Exempts some objects, and the pods that they run, from some Kyverno
+                policies.
+              type: object
+              properties:
+                spec:
+                  type: object
+                  properties:
+                    policies:
+                      type: array
+                      items:
+                        type: string
+                    targets:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          kind:
+                            type: string
+                          names:
+                            type: array
+                            items:
+                              type: string
+                          namespaces:
+                            type: array
+                            items:
+                              type: string
+                        required:
+                          - kind
+                          - names
+                          - namespaces
+                  required:
+                    - policies
+                    - targets
+                status:
+                  type: object
+                  properties:
+                    observedGeneration:
+                      type: integer
+                    conditions:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          type:
+                            type: string
+                          status:
+                            type: string
+                            enum:
+                              - "True"
+                              - "False"
+                              - Unknown
+                          reason:
+                            type: string
+                          message:
+                            type: string
+                          lastTransitionTime:
+                            type: string
+                            format: date-time
+                          observedGeneration:
+                            type: integer
+                        required:
+                          - type
+                          - status
+                          - reason
+                          - message
+                          - lastTransitionTime
+  - apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata:
+      name: policymanifests.policy.giantswarm.io
+    spec:
+      group: policy.giantswarm.io
+      scope: Cluster
+      names:
+        kind: PolicyManifest
+        listKind: PolicyManifestList
+        plural: policymanifests
+        singular: policymanifest
+        shortNames:
+          - polman
+      versions:
+        - name: v1alpha1
+          served: true
+          storage: true
+          subresources:
+            status: {}
+          additionalPrinterColumns:
+            - name: Ready
+              type: string
+              jsonPath: .status.conditions[?(@.type=="Ready")].status
+            - name: State
+              type: string
+              jsonPath: .status.conditions[?(@.type=="Ready")].reason
+            - name: Expires
+              type: string
+              jsonPath: .metadata.annotations.ashore\.dev/expires-at
+            - name: Message
+              type: string
+              jsonPath: .status.conditions[?(@.type=="Ready")].message
+              priority: 1
+            - name: Age
+              type: date
+              jsonPath: .metadata.creationTimestamp
+          schema:
+            openAPIV3Schema:
+              description: Lists the objects that are exempt from the Kyverno policy of the
+                same name.
+              type: object
+              properties:
+                spec:
+                  type: object
+                  properties:
+                    exceptions:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          kind:
+                            type: string
+                          names:
+                            type: array
+                            items:
+                              type: string
+                          namespaces:
+                            type: array
+                            items:
+                              type: string
+                        required:
+                          - kind
+                          - names
+                          - namespaces
+                    automatedExceptions:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          kind:
+                            type: string
+                          names:
+                            type: array
+                            items:
+                              type: string
+                          namespaces:
+                            type: array
+                            items:
+                              type: string
+                        required:
+                          - kind
+                          - names
+                          - namespaces
+                    mode:
+                      type: string
+                    args:
+                      type: array
+                      items:
+                        type: string
+                status:
+                  type: object
+                  properties:
+                    observedGeneration:
+                      type: integer
+                    conditions:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          type:
+                            type: string
+                          status:
+                            type: string
+                            enum:
+                              - "True"
+                              - "False"
+                              - Unknown
+                          reason:
+                            type: string
+                          message:
+                            type: string
+                          lastTransitionTime:
+                            type: string
+                            format: date-time
+                          observedGeneration:
+                            type: integer
+                        required:
+                          - type
+                          - status
+                          - reason
+                          - message
+                          - lastTransitionTime
+trivy-operator:
+  - apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata:
+      name: configauditreports.aquasecurity.github.io
+    spec:
+      group: aquasecurity.github.io
+      scope: Namespaced
+      names:
+        kind: ConfigAuditReport
+        listKind: ConfigAuditReportList
+        plural: configauditreports
+        singular: configauditreport
+        shortNames:
+          - configaudit
+          - configaudits
+      versions:
+        - name: v1alpha1
+          served: true
+          storage: true
+          additionalPrinterColumns:
+            - name: Scanner
+              type: string
+              jsonPath: .report.scanner.name
+            - name: Age
+              type: date
+              jsonPath: .metadata.creationTimestamp
+            - name: Critical
+              type: integer
+              jsonPath: .report.summary.criticalCount
+              priority: 1
+            - name: High
+              type: integer
+              jsonPath: .report.summary.highCount
+              priority: 1
+            - name: Medium
+              type: integer
+              jsonPath: .report.summary.mediumCount
+              priority: 1
+            - name: Low
+              type: integer
+              jsonPath: .report.summary.lowCount
+              priority: 1
+          schema:
+            openAPIV3Schema:
+              description: The configuration checks that one object fails.
+              type: object
+              properties:
+                report:
+                  type: object
+                  properties:
+                    updateTimestamp:
+                      type: string
+                      format: date-time
+                    scanner:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                        vendor:
+                          type: string
+                        version:
+                          type: string
+                    summary:
+                      type: object
+                      properties:
+                        criticalCount:
+                          type: integer
+                        highCount:
+                          type: integer
+                        mediumCount:
+                          type: integer
+                        lowCount:
+                          type: integer
+                        dangerCount:
+                          type: integer
+                        warningCount:
+                          type: integer
+                        passCount:
+                          type: integer
+                    checks:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          checkID:
+                            type: string
+                          severity:
+                            type: string
+                          success:
+                            type: boolean
+                          title:
+                            type: string
+                          description:
+                            type: string
+                          category:
+                            type: string
+                          message:
+                            type: string
+                          messages:
+                            type: array
+                            items:
+                              type: string
+                          remediation:
+                            type: string
+                          scope:
+                            type: object
+                            properties:
+                              type:
+                                type: string
+                              value:
+                                type: string
+                            required:
+                              - type
+                              - value
+                        required:
+                          - checkID
+                          - severity
+                          - success
+              required:
+                - report
+  - apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata:
+      name: clusterconfigauditreports.aquasecurity.github.io
+    spec:
+      group: aquasecurity.github.io
+      scope: Cluster
+      names:
+        kind: ClusterConfigAuditReport
+        listKind: ClusterConfigAuditReportList
+        plural: clusterconfigauditreports
+        singular: clusterconfigauditreport
+        shortNames:
+          - clusterconfigaudit
+      versions:
+        - name: v1alpha1
+          served: true
+          storage: true
+          additionalPrinterColumns:
+            - name: Scanner
+              type: string
+              jsonPath: .report.scanner.name
+            - name: Age
+              type: date
+              jsonPath: .metadata.creationTimestamp
+            - name: Critical
+              type: integer
+              jsonPath: .report.summary.criticalCount
+              priority: 1
+            - name: High
+              type: integer
+              jsonPath: .report.summary.highCount
+              priority: 1
+            - name: Medium
+              type: integer
+              jsonPath: .report.summary.mediumCount
+              priority: 1
+            - name: Low
+              type: integer
+              jsonPath: .report.summary.lowCount
+              priority: 1
+          schema:
+            openAPIV3Schema:
+              description: The configuration checks that one object fails.
+              type: object
+              properties:
+                report:
+                  type: object
+                  properties:
+                    updateTimestamp:
+                      type: string
+                      format: date-time
+                    scanner:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                        vendor:
+                          type: string
+                        version:
+                          type: string
+                    summary:
+                      type: object
+                      properties:
+                        criticalCount:
+                          type: integer
+                        highCount:
+                          type: integer
+                        mediumCount:
+                          type: integer
+                        lowCount:
+                          type: integer
+                        dangerCount:
+                          type: integer
+                        warningCount:
+                          type: integer
+                        passCount:
+                          type: integer
+                    checks:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          checkID:
+                            type: string
+                          severity:
+                            type: string
+                          success:
+                            type: boolean
+                          title:
+                            type: string
+                          description:
+                            type: string
+                          category:
+                            type: string
+                          message:
+                            type: string
+                          messages:
+                            type: array
+                            items:
+                              type: string
+                          remediation:
+                            type: string
+                          scope:
+                            type: object
+                            properties:
+                              type:
+                                type: string
+                              value:
+                                type: string
+                            required:
+                              - type
+                              - value
+                        required:
+                          - checkID
+                          - severity
+                          - success
+              required:
+                - report
+starboard:
+  - apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata:
+      name: configauditreports.aquasecurity.github.io
+    spec:
+      group: aquasecurity.github.io
+      scope: Namespaced
+      names:
+        kind: ConfigAuditReport
+        listKind: ConfigAuditReportList
+        plural: configauditreports
+        singular: configauditreport
+        shortNames:
+          - configaudit
+          - configaudits
+      versions:
+        - name: v1alpha1
+          served: true
+          storage: true
+          additionalPrinterColumns:
+            - name: Scanner
+              type: string
+              jsonPath: .report.scanner.name
+            - name: Age
+              type: date
+              jsonPath: .metadata.creationTimestamp
+            - name: Danger
+              type: integer
+              jsonPath: .report.summary.dangerCount
+              priority: 1
+            - name: Warning
+              type: integer
+              jsonPath: .report.summary.warningCount
+              priority: 1
+            - name: Pass
+              type: integer
+              jsonPath: .report.summary.passCount
+              priority: 1
+          schema:
+            openAPIV3Schema:
+              description: The configuration checks that one object fails.
+              type: object
+              properties:
+                report:
+                  type: object
+                  properties:
+                    updateTimestamp:
+                      type: string
+                      format: date-time
+                    scanner:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                        vendor:
+                          type: string
+                        version:
+                          type: string
+                    summary:
+                      type: object
+                      properties:
+                        criticalCount:
+                          type: integer
+                        highCount:
+                          type: integer
+                        mediumCount:
+                          type: integer
+                        lowCount:
+                          type: integer
+                        dangerCount:
+                          type: integer
+                        warningCount:
+                          type: integer
+                        passCount:
+                          type: integer
+                    checks:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          checkID:
+                            type: string
+                          severity:
+                            type: string
+                          success:
+                            type: boolean
+                          title:
+                            type: string
+                          description:
+                            type: string
+                          category:
+                            type: string
+                          message:
+                            type: string
+                          messages:
+                            type: array
+                            items:
+                              type: string
+                          remediation:
+                            type: string
+                          scope:
+                            type: object
+                            properties:
+                              type:
+                                type: string
+                              value:
+                                type: string
+                            required:
+                              - type
+                              - value
+                        required:
+                          - checkID
+                          - severity
+                          - success
+              required:
+                - report
+  - apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata:
+      name: clusterconfigauditreports.aquasecurity.github.io
+    spec:
+      group: aquasecurity.github.io
+      scope: Cluster
+      names:
+        kind: ClusterConfigAuditReport
+        listKind: ClusterConfigAuditReportList
+        plural: clusterconfigauditreports
+        singular: clusterconfigauditreport
+        shortNames:
+          - clusterconfigaudit
+      versions:
+        - name: v1alpha1
+          served: true
+          storage: true
+          additionalPrinterColumns:
+            - name: Scanner
+              type: string
+              jsonPath: .report.scanner.name
+            - name: Age
+              type: date
+              jsonPath: .metadata.creationTimestamp
+            - name: Danger
+              type: integer
+              jsonPath: .report.summary.dangerCount
+              priority: 1
+            - name: Warning
+              type: integer
+              jsonPath: .report.summary.warningCount
+              priority: 1
+            - name: Pass
+              type: integer
+              jsonPath: .report.summary.passCount
+              priority: 1
+          schema:
+            openAPIV3Schema:
+              description: The configuration checks that one object fails.
+              type: object
+              properties:
+                report:
+                  type: object
+                  properties:
+                    updateTimestamp:
+                      type: string
+                      format: date-time
+                    scanner:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                        vendor:
+                          type: string
+                        version:
+                          type: string
+                    summary:
+                      type: object
+                      properties:
+                        criticalCount:
+                          type: integer
+                        highCount:
+                          type: integer
+                        mediumCount:
+                          type: integer
+                        lowCount:
+                          type: integer
+                        dangerCount:
+                          type: integer
+                        warningCount:
+                          type: integer
+                        passCount:
+                          type: integer
+                    checks:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          checkID:
+                            type: string
+                          severity:
+                            type: string
+                          success:
+                            type: boolean
+                          title:
+                            type: string
+                          description:
+                            type: string
+                          category:
+                            type: string
+                          message:
+                            type: string
+                          messages:
+                            type: array
+                            items:
+                              type: string
+                          remediation:
+                            type: string
+                          scope:
+                            type: object
+                            properties:
+                              type:
+                                type: string
+                              value:
+                                type: string
+                            required:
+                              - type
+                              - value
+                        required:
+                          - checkID
+                          - severity
+                          - success
+              required:
+                - report
