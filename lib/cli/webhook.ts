@@ -18,7 +18,7 @@ export function webhookCommands(): Command[] {
     .option('--metrics-port <port>', 'for /healthz, /readyz and /metrics', portArgument, 2112)
     .option('--address <ip>', 'to listen on (default: all)')
     .option('--drain <duration>', 'how long to go on answering after SIGTERM', durationArgument)
-    .addHelpText('after', examples('ashore webhook --cluster east --tls-dir /var/run/ashore/tls'))
+    .addHelpText('after', examples('ashore webhook --cluster east --tls-dir /app/etc/ssl'))
     .action(async (options: WebhookOptions) => {
       const stopped = interrupted();
       const { serveWebhook } = await import('../admission/serve.ts');

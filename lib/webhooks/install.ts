@@ -35,7 +35,9 @@ interface Claim extends Wish {
 }
 
 export interface Installation {
-  readonly server: Server | undefined;
+  /** A staged certificate waits for nothing but time. */
+  readonly isSettling: boolean;
+  readonly renewalError: unknown;
   /** By configuration. One that fails holds back no other. */
   readonly failures: ReadonlyMap<Resource, unknown>;
 }
@@ -78,7 +80,8 @@ export async function install(context: Context<WatcherSettings>, wishes: readonl
     const removalMode = strongest(frozen.length > 0 ? frozen : leavers);
     if (removalMode !== 'off') await removeServer(visit.kube(removalMode), settings.namespace);
   }
-  return { server, failures };
+  const isSettling = !!server?.isRotating && mode === 'enforce' && frozen.length === 0;
+  return { isSettling, renewalError: server?.renewalError, failures };
 }
 
 const isCalling = ({ entries }: Claim): boolean => entries.length > 0;

@@ -1,3 +1,4 @@
+import { hashOf } from '../hash.ts';
 import type { Kube } from '../kube/client.ts';
 import { guarded, isApplied, stamped } from '../kube/desired.ts';
 import { hasStatus, unless } from '../kube/errors.ts';
@@ -26,10 +27,31 @@ export async function put<T extends Draft>(
   return created;
 }
 
+type Fields = Readonly<Record<string, unknown>>;
+const isFields = (value: unknown): value is Fields => typeof value === 'object' && value !== null;
+const nameOf = (item: unknown): unknown => (isFields(item) ? item.name : undefined);
+
+/** Without the named list items that others added, such as a sidecar. An apply would not remove them. */
+function ownPart(observed: unknown, wanted: unknown): unknown {
+  if (Array.isArray(observed) && Array.isArray(wanted)) {
+    const names = wanted.map(nameOf);
+    return observed.filter((item) => names.includes(nameOf(item))).map((item, at) => ownPart(item, wanted[at]));
+  }
+  if (!isFields(observed) || !isFields(wanted)) return observed;
+  return Object.fromEntries(Object.keys(wanted).map((key) => [key, ownPart(observed[key], wanted[key])]));
+}
+
+/** One label more in a Service's selector leaves it with no pods. */
+const selectorOf = ({ spec }: Draft & { readonly spec?: Fields }): string => hashOf(spec?.selector);
+
 /** Applies a draft unless that would change nothing. */
 export async function keep(kube: Kube, resource: Resource, draft: Draft, observed?: KubeObject): Promise<void> {
   const wanted = stamped(draft);
-  if (!observed || !isApplied(observed, wanted)) await put(kube, resource, wanted, observed);
+  const isKept =
+    observed &&
+    isApplied(ownPart(observed, wanted) as KubeObject, wanted) &&
+    selectorOf(observed) === selectorOf(draft);
+  if (!isKept) await put(kube, resource, wanted, observed);
 }
 
 /** Deletes an object, if we made it. */

@@ -3,9 +3,9 @@ import type { Draft, StringMap } from '../kube/objects.ts';
 import { LABELS, SERVER_NAME, TLS_SECRET_NAME } from './names.ts';
 import type { WatcherSettings } from './settings.ts';
 
-// The selector and the names of the container, ports and volume are Kyma's, so that we can take over its Deployment.
+// The selector, this path and the names of container, ports and volume are Kyma's, so we can take over its Deployment.
 const SELECTOR = { app: SERVER_NAME };
-const TLS_DIR = '/var/run/ashore/tls';
+const TLS_DIR = '/app/etc/ssl';
 const NON_ROOT_ID = 65_532;
 
 export function tlsSecret(namespace: string, data: StringMap): Draft & { readonly data: StringMap } {

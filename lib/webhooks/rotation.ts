@@ -40,11 +40,10 @@ export function rotate(situation: Situation, offered: Identity | undefined): Key
     return { ca: widen(ca, [held.ca, ...trust.map(({ bundle }) => bundle)].join(''), now), cert, key };
   }
 
-  const current = { ca: widen('', held.ca, now), cert: held.cert, key: held.key };
+  const current = { ca: widen(offered?.ca ?? '', held.ca, now), cert: held.cert, key: held.key };
   if (offered?.cert === held.cert) return current;
   if (offered && offered.cert !== waiting?.cert) {
-    const ca = trusts(held.ca, offered, now) ? current.ca : widen(offered.ca, held.ca, now);
-    return { ...current, ca, next: { cert: offered.cert, key: offered.key } };
+    return { ...current, next: { cert: offered.cert, key: offered.key } };
   }
   if (!waiting) return current;
   const isTrusted = trust.every(({ bundle, since }) => since + SETTLE_MS <= now && trusts(bundle, waiting, now));

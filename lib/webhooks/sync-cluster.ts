@@ -56,14 +56,17 @@ async function run(context: Context<WatcherSettings>, isHub: boolean, pass: Pass
   // When the source changes, the new one is set up before the old one goes.
   if (byWatch?.length) await keepFeeds(context, byWatch);
   const validating = { resource: VALIDATING, name: SERVER_NAME, mode, kube, entries: byWebhook?.map(validatingEntry) };
-  const { server, failures } = await install(context, [validating, ...(await mutatingWishes(context, defer))]);
+  const { isSettling, renewalError, failures } = await install(context, [
+    validating,
+    ...(await mutatingWishes(context, defer)),
+  ]);
   for (const [resource, error] of failures) if (resource !== VALIDATING) defer(error);
   if (failures.has(VALIDATING)) throw failures.get(VALIDATING);
   if (byWatch?.length === 0) await discard(kube, CONFIG_MAPS, await kube.get(CONFIG_MAPS, FEEDS_CONFIG_MAP));
 
-  if (server?.renewalError) defer(server.renewalError);
+  if (renewalError) defer(renewalError);
   // Rounded, so that the passes which our own writes wake share one timer.
-  if (server?.isRotating) pass.outcome = wakeAt(Math.ceil(runtime.now() / SETTLE_MS + 1) * SETTLE_MS);
+  if (isSettling) pass.outcome = wakeAt(Math.ceil(runtime.now() / SETTLE_MS + 1) * SETTLE_MS);
   if (mode !== 'enforce') pass.standing = { type: 'skipped', reason: mode };
   else if (feeds) pass.standing = { type: 'synced', feeds: feeds.map(feedId) };
 }

@@ -66,6 +66,9 @@ it("repairs drift when it happens, keeps others' annotations, and restarts pods 
     deployment: { spec: { replicas: 1, template: first.deployment.spec.template } },
   });
 
+  await cluster.patch(first.service, { spec: { selector: { never: 'set' } } });
+  await expect.poll(async () => (await now()).service.spec.selector).toEqual({ app: 'skr-webhook' });
+
   await cluster.delete(first.secret);
   await expect.poll(async () => (await now()).configuration.webhooks).not.toEqual([entry]);
   const { configuration, secret, deployment } = await now();
@@ -74,7 +77,11 @@ it("repairs drift when it happens, keeps others' annotations, and restarts pods 
   expect(atob(secret.data['ca.crt'])).toContain(atob(first.secret.data['ca.crt']));
   expect(deployment.spec.template).not.toEqual(first.deployment.spec.template);
 
-  await host.drained();
+  const [container] = deployment.spec.template.spec.containers;
+  await cluster.patch(deployment, {
+    spec: { template: { spec: { containers: [{ name: 'sidecar', image: 'theirs' }, container] } } },
+  });
+  await syncNow();
   const writes = cluster.writes();
   await syncNow();
   expect(cluster.writes()).toEqual(writes);

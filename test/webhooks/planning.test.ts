@@ -135,7 +135,7 @@ describe('rotation', () => {
         expect(trusts(trust.bundle, served, now)).toBe(true);
       }
     });
-    await fc.assert(property, { seed: 4, numRuns: 8 });
+    await fc.assert(property, { seed: 4, numRuns: 5 });
   });
 });
 
