@@ -26,13 +26,15 @@ export interface ServerOptions {
   readonly features: readonly Feature[];
   readonly log: Log;
   readonly settingsFile?: string | undefined;
+  /** How many events may wait for SQS. */
+  readonly capacity?: number;
 }
 
 /** The API server takes 3 MiB of an object, and an update carries two. */
 const LARGEST_BODY_BYTES = 7 * 2 ** 20;
 const MOST_BYTES_IN_FLIGHT = 4 * LARGEST_BODY_BYTES;
 /** About 3 MB of keys. */
-export const MOST_WAITING_EVENTS = 10_000;
+const MOST_WAITING_EVENTS = 10_000;
 const FLUSH_MS = 10_000;
 const CLOSE_MS = 2000;
 
@@ -136,8 +138,8 @@ export class WebhookServer {
   }
 
   #enqueue(event: EventKey): void {
-    const { cluster, queues, log } = this.#options;
-    const cause = queues ? this.#outbox.size >= MOST_WAITING_EVENTS && 'buffer_full' : 'no_queue';
+    const { cluster, queues, log, capacity = MOST_WAITING_EVENTS } = this.#options;
+    const cause = queues ? this.#outbox.size >= capacity && 'buffer_full' : 'no_queue';
     if (cause) {
       if (!this.#isDropping) log.error("Watchers' events are being dropped", { cause });
       this.metrics.dropped.inc({ cause });

@@ -31,7 +31,10 @@ const schema = z.strictObject({
     .trim()
     .regex(/^[a-z0-9][\w.:/@-]{0,511}$/, 'expected an image such as registry.example.com/ashore:1.0.0')
     .default(`ashore:${VERSION}`),
-  replicas: z.int().min(1).max(20).default(1),
+  replicas: z
+    .union([z.number(), z.string().transform(Number)])
+    .pipe(z.int('expected a whole number').min(1).max(20))
+    .default(1),
   cpuLimit: millicores.prefault('500m'),
   memoryLimit: mebibytes.prefault('200Mi'),
   // A third of the shortest still spans several runs of `cleanup`.

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import pLimit from 'p-limit';
 import { beforeAll, expect, it } from 'vitest';
-import { MOST_WAITING_EVENTS, WebhookServer } from '../../lib/admission/server.ts';
+import { WebhookServer } from '../../lib/admission/server.ts';
 import { startEmbeddedSqs } from '../../lib/local/embedded-sqs.ts';
 import { createLog } from '../../lib/telemetry/log.ts';
 import { issue } from '../../lib/webhooks/issue.ts';
@@ -77,20 +77,20 @@ it('as a command, reloads its certificate, refuses a body past the limit, and se
 it('answers while SQS is down, keeps events up to its limit, and counts the rest', async () => {
   const proxy = await startSqsProxy(sqs);
   proxy.isDown = true;
-  const options = { cluster: 'east', connection: connect(cluster), queues: proxy.queues, features: [] };
+  const options = { cluster: 'east', connection: connect(cluster), queues: proxy.queues, features: [], capacity: 300 };
   const server = await WebhookServer.start({ ...options, log: createLog(() => undefined) });
   const pair = await identity();
   server.present(pair);
   const call = caller(await server.listen(0, '127.0.0.1'), pair);
 
-  const names = Array.from({ length: MOST_WAITING_EVENTS + 25 }, (_, at) => `db-${at}`);
+  const names = Array.from({ length: 300 + 25 }, (_, at) => `db-${at}`);
   const answers = await pLimit(16).map(names, (name) => call(review({ object: object({}, { name }) })));
   expect(answers.every(({ body }) => JSON.parse(body).response.allowed)).toBe(true);
   expect((await server.metrics.dropped.get()).values).toMatchObject([{ labels: { cause: 'buffer_full' }, value: 25 }]);
 
   proxy.isDown = false;
   const queued = [];
-  await expect.poll(async () => queued.push(...(await queuedNames()))).toBe(MOST_WAITING_EVENTS);
+  await expect.poll(async () => queued.push(...(await queuedNames()))).toBe(300);
   await server.stop();
 });
 
