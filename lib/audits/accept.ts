@@ -78,9 +78,7 @@ export async function acceptPolicies(context: AuditContext, before: Ledger): Pro
 }
 
 export function problemOf({ reason, message }: PolicyError, stopsPurge: boolean, now: number): Problem {
-  const mayPass = stopsPurge || reason === 'PolicyTooSlow';
-  const retryAt = mayPass && reason !== 'ForbiddenBuiltIn' ? new Date(now + RETRY_MS).toISOString() : undefined;
-  return { reason, message: message.slice(0, 900), stopsPurge, retryAt };
+  return { reason, message: message.slice(0, 900), stopsPurge, retryAt: new Date(now + RETRY_MS).toISOString() };
 }
 
 export async function announce(

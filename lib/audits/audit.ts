@@ -1,3 +1,4 @@
+import { uniqueBy } from '../collections.ts';
 import { hashOf } from '../hash.ts';
 import { guarded } from '../kube/desired.ts';
 import { hasStatus } from '../kube/errors.ts';
@@ -28,7 +29,13 @@ export const auditConfigs: Worker<ObjectKey> = reconciler({
   async prepare(allKeys, context) {
     const { kube, settings, runtime, signal } = context;
     const served = await servedReports(kube);
-    const keys = allKeys.filter((key) => kindNamed(key.kind) && served.includes(reportsFor(key)));
+    // Of two keys for one object, the one without a cause does all that the other would.
+    const keys = uniqueBy(
+      allKeys
+        .filter((key) => kindNamed(key.kind) && served.includes(reportsFor(key)))
+        .sort((a, b) => Number('cause' in a) - Number('cause' in b)),
+      ({ kind, namespace, name, report }) => JSON.stringify([kind, namespace, name, report]),
+    );
     if (keys.length === 0) return async () => done;
 
     const [ledger, trivyVersion] = await Promise.all([judgedLedger(context), runtime.trivy.version(signal)]);

@@ -39,8 +39,8 @@ const stateSchema = z.object({
       message: z.string(),
       /** The accepted policies themselves have failed, so a deleted report could not be made again. */
       stopsPurge: z.boolean(),
-      /** For a verdict that may have been the machine's or an object's fault. */
-      retryAt: z.iso.datetime().optional(),
+      /** The verdict may have been the machine's or one object's fault, so it does not hold for ever. */
+      retryAt: z.iso.datetime(),
     })
     .optional(),
   nextBatchAt: z.iso.datetime().optional(),

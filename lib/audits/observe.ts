@@ -30,11 +30,11 @@ export class Observer {
 
   async observe(key: ObjectKey): Promise<Observed> {
     const resource = kindNamed(key.kind);
-    // The report is read first. If both change meanwhile, our write or delete then meets a failed precondition.
-    const report = await this.#metadata.get(reportsFor(key), this.#reportRef(key));
     // What is out of scope is not read: we may have no right to.
     const isReadable = resource?.namespaced === (key.namespace !== undefined) && isInScope(this.#context.settings, key);
     const object = resource && isReadable ? await this.#objects.get(resource, key) : undefined;
+    const mayHaveReport = object !== undefined || key.cause !== 'unreported';
+    const report = mayHaveReport ? await this.#metadata.get(reportsFor(key), this.#reportRef(key)) : undefined;
     const owner = object && deploymentOf(object);
     const found = owner && (await this.#metadata.get(DEPLOYMENTS, { namespace: key.namespace, name: owner.name }));
     return { key, object, report, deployment: found?.metadata.uid === owner?.uid ? found : undefined };

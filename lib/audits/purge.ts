@@ -117,7 +117,7 @@ async function deleteAndReaudit(context: AuditContext, reports: readonly KubeObj
       .delete(reportsFor(report.metadata), report.metadata)
       .catch((error: unknown) => void errors.push(error));
     // A delete whose answer was lost may have landed.
-    if (key && result !== 'changed') gone.push(key);
+    if (key && result !== 'changed') gone.push({ ...key, cause: 'unreported' });
   });
   await context.send(auditConfigsRoute, gone);
   const deleted = gone.length - errors.length;

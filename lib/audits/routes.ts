@@ -9,6 +9,8 @@ const objectKey = z.object({
   name: z.string().min(1),
   /** Set by `cleanup`: a report about this object that is to go unless the object is audited. */
   report: z.string().min(1).optional(),
+  /** Its report has just been deleted, so there is nothing to do if the object is gone too. */
+  cause: z.literal('unreported').optional(),
 });
 
 export type ObjectKey = z.output<typeof objectKey>;

@@ -48,7 +48,9 @@ export function auditSubscriptions(settings: AuditSettings, view: ClusterView): 
     wakeOn: ['deleted'],
     observe(report) {
       const key = subjectKey(report);
-      return key && isInScope(settings, key) ? { fingerprint: null, wakes: audit(key) } : undefined;
+      return key && isInScope(settings, key)
+        ? { fingerprint: null, wakes: audit({ ...key, cause: 'unreported' }) }
+        : undefined;
     },
   });
 

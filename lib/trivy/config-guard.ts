@@ -51,6 +51,8 @@ export function guardRego(key: string, source: string): GuardedRego {
       : `${root}[...] is not allowed, since it can name a built-in; if ${root} is your variable, rename it`;
     throw new PolicyError('ForbiddenBuiltIn', `${placeOf(index)}: ${problem}`);
   }
+  const alias = code.search(/\bimport[\s(]+(http|net|opa|json)\b/);
+  if (alias !== -1) throw new PolicyError('ForbiddenBuiltIn', `${placeOf(alias)}: importing built-ins is not allowed`);
   const header = text.slice(0, code.search(/\S|$/));
   return { text, code, packageAnnotation: /^# METADATA\n.*\n/m.exec(header)?.[0] ?? '' };
 }

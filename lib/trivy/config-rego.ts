@@ -32,6 +32,8 @@ interface Module extends GuardedRego {
 /** Trivy evaluates the packages under this name, and policy N is `ashore.pN`. */
 export const CHECK_NAMESPACE = 'ashore';
 const MOVED = 'ashore_custom';
+/** A library in a policy's own package moves with it, as a copy. */
+const MOST_COPIED_BYTES = 4 * 1024 * 1024;
 /** Where a library would add to, or replace, what the built-in checks are made of. */
 const TAKEN = /^(builtin|defsec|appshield|ashore\w*|lib\.(kubernetes|utils|security_context|cloud|docker))(\.|$)/;
 const PACKAGE = /^(\s*package[ \t]+)(\w+(?:\.\w+)*)(?=\s|$)/;
@@ -61,12 +63,19 @@ export function regoFiles({ policies, libraries }: CustomRego): RegoFile[] {
     return { path, key: module.key, text };
   }
 
-  return [
+  let copiedBytes = 0;
+  const files = [
     ...shared.map((library, at) => file(`library-${at}.rego`, library, moved.get(library.package) ?? library.package)),
     ...policies.flatMap((policy, at) => {
       const module = moduleOf(policy);
       const home = `${MOVED}.p${at}.${module.package}`;
       const housemates = shared.filter((library) => library.package === module.package);
+      copiedBytes += housemates.reduce((sum, { text }) => sum + Math.max(text.length, 1024), 0);
+      if (copiedBytes > MOST_COPIED_BYTES)
+        throw new PolicyError(
+          'InvalidPolicy',
+          `too many policies share package ${module.package} with libraries; give those their own`,
+        );
       return [
         file(`policy-${at}.rego`, module, home),
         ...housemates.map((library, nth) => file(`policy-${at}-library-${nth}.rego`, library, home)),
@@ -74,6 +83,8 @@ export function regoFiles({ policies, libraries }: CustomRego): RegoFile[] {
       ];
     }),
   ];
+  // Again, since our own edits must not be able to put a refused name together.
+  return files.map((each) => ({ ...each, text: guardRego(each.key, each.text).text }));
 }
 
 function moduleOf({ key, rego }: Library): Module {
@@ -89,14 +100,18 @@ function replaceInCode({ text, code }: GuardedRego, pattern: RegExp, replace: (f
 }
 
 /** Trivy asks only rules named deny, so Conftest's warn and violation are passed on under such a name. */
-function checkFor({ key, kinds }: Policy, module: Module, name: string, home: string): string {
+function checkFor({ key, name, kinds }: Policy, module: Module, check: string, home: string): string {
   const heads = outermost(module.code).matchAll(/(?<![\w.])(?:deny|warn|violation)(?:_\w+)?(?![\w(])/g);
   const rules = [...new Set(heads.map(([rule]) => rule))];
   if (rules.length === 0) throw new PolicyError('InvalidPolicy', `${key}: it has no deny, warn or violation rule`);
   return [
-    `${module.packageAnnotation}package ${CHECK_NAMESPACE}.${name}`,
+    `${module.packageAnnotation}package ${CHECK_NAMESPACE}.${check}`,
+    // Trivy passes over a check that has no metadata, without a word.
+    `default __rego_metadata__ = ${JSON.stringify({ id: name })}`,
     `kinds := ${JSON.stringify(kinds)}`,
-    ...(module.code.includes('__rego_metadata__') ? [`__rego_metadata__ := data.${home}.__rego_metadata__`] : []),
+    ...(module.code.includes('__rego_metadata__')
+      ? [`__rego_metadata__ = data.${home}.__rego_metadata__ { true }`]
+      : []),
     ...rules.map((rule) => `deny_${rule} = data.${home}.${rule} { input.kind == kinds[_] }`),
   ].join('\n');
 }

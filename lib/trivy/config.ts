@@ -100,10 +100,8 @@ async function runIn(dir: string, trivy: Trivy, run: ConfigRun, rego: readonly R
         throw new PolicyError('PolicyTooSlow', `the policies took more than ${Math.round(limitMs / 1000)}s`);
       if (rego.length === 0 || !(error instanceof TrivyError)) throw error;
       if (error.wasKilled) throw new PolicyError('PolicyTooSlow', 'Trivy was killed, probably for the memory it took');
-      const cause = /load checks: (.*)/.exec(error.message)?.[1];
-      throw cause
-        ? new PolicyError('InvalidPolicy', inAuthorsTerms(cause).replace(/^.*?\d+ errors? occurred.*?: /, ''))
-        : error;
+      const cause = error.message.replace(/^.*?load checks: (.*?\d+ errors? occurred.*?: )?/, '');
+      throw new PolicyError('InvalidPolicy', inAuthorsTerms(cause));
     });
   // Trivy only logs a rule that fails while it is evaluated, and leaves its findings out.
   const failed = /\tERROR\t\[rego\] (.*rego\/(?:check|policy|library)-.*)/.exec(stderr)?.[1];
