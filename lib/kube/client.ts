@@ -19,6 +19,12 @@ export interface WriteOptions {
   readonly subresource?: string;
 }
 
+interface PatchOptions extends WriteOptions {
+  readonly type: keyof typeof PATCH_TYPES;
+  /** Returns what the server would store, and stores nothing. */
+  readonly dryRun?: boolean;
+}
+
 export interface Preconditions extends Ref {
   readonly uid: string;
   readonly resourceVersion: string;
@@ -88,13 +94,13 @@ export class Kube extends KubeReader {
     resource: Resource,
     observed: T,
     patch: unknown,
-    options: WriteOptions & { readonly type: keyof typeof PATCH_TYPES },
+    options: PatchOptions,
   ): Promise<T> {
     const { namespace, name } = observed.metadata;
     return this.#write('patch', resource, observed, {
       method: 'PATCH',
       path: objectPath(resource, namespace, name, options.subresource),
-      query: { fieldManager: options.fieldManager ?? FIELD_MANAGER },
+      query: { fieldManager: options.fieldManager ?? FIELD_MANAGER, dryRun: options.dryRun ? 'All' : undefined },
       contentType: PATCH_TYPES[options.type],
       body: patch,
     });
@@ -122,6 +128,7 @@ export class Kube extends KubeReader {
   ): Promise<T & KubeObject> {
     const { mode, log, meter } = this.#options;
     const change = `${verb} ${resource.kind} ${describeRef(object.metadata)}`;
+    if (request.query?.dryRun) return mode === 'enforce' ? this.request(request) : (object as T & KubeObject);
     if (mode !== 'enforce') {
       log.info(`would ${change}`);
       meter.count('WritesWithheld');

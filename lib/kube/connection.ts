@@ -173,15 +173,21 @@ function queryString(query: ApiRequest['query'] = {}): string {
 function refusal({ method, path }: ApiRequest, response: IncomingMessage, body: string): ApiError {
   const status = response.statusCode ?? 0;
   const retryAfter = Number(response.headers['retry-after']);
-  const message = `${method} ${path}: ${status} ${statusMessage(body) ?? response.statusMessage}`;
-  return new ApiError(status, message.slice(0, 2000), retryAfter > 0 ? retryAfter : undefined);
+  const { message: reason = response.statusMessage, metadata } = readStatus(body) ?? {};
+  const message = `${method} ${path}: ${status} ${reason}`;
+  return new ApiError(
+    status,
+    message.slice(0, 2000),
+    retryAfter > 0 ? retryAfter : undefined,
+    metadata?.continue || undefined,
+  );
 }
 
 /** Only a Status is quoted: a proxy's error page may echo the request, credentials included. */
-function statusMessage(body: string): string | undefined {
+function readStatus(body: string): { message?: string; metadata?: { continue?: string } } | undefined {
   try {
-    const { kind, message } = JSON.parse(body) as { kind?: string; message?: string };
-    return kind === 'Status' ? message : undefined;
+    const status = JSON.parse(body);
+    return status.kind === 'Status' ? status : undefined;
   } catch {
     return undefined;
   }

@@ -3,11 +3,14 @@ export class ApiError extends Error {
   override readonly name = 'ApiError';
   readonly status: number;
   readonly retryAfterSeconds: number | undefined;
+  /** With a 410 for an expired list: a token that goes on from the same place, in the objects as they are now. */
+  readonly continueToken: string | undefined;
 
-  constructor(status: number, message: string, retryAfterSeconds?: number) {
+  constructor(status: number, message: string, retryAfterSeconds?: number, continueToken?: string) {
     super(message);
     this.status = status;
     this.retryAfterSeconds = retryAfterSeconds;
+    this.continueToken = continueToken;
   }
 }
 

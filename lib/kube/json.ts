@@ -62,6 +62,10 @@ class ListScanner {
     const items: string[] = [];
     let start = 0;
     for (let at = 0; at < chunk.length; at++) {
+      // Most of a list is text inside items, and this loop passes over it with less to do.
+      if (this.#inString && this.#inItems && !this.#escaped) {
+        while (at < chunk.length - 1 && chunk[at] !== QUOTE && chunk[at] !== BACKSLASH) at++;
+      }
       const byte = chunk[at] as number;
       const wasInItems = this.#inItems;
       if (this.#inString) {
