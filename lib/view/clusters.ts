@@ -58,12 +58,13 @@ export class ClusterReader {
   }
 
   async running(): Promise<Running[]> {
-    const rows = new Map<string, ContainerRow>();
-    await this.read('containers', (row) => tally(rows, row));
+    // Scans come first: they need no settings, so a cluster whose settings are invalid is not taken for unreachable.
     const scans = new Map<string, Running['scan']>();
     await this.read('scans', ({ failure, hasSucceeded, ...subject }) =>
       scans.set(subjectKey(subject), { failure, hasSucceeded }),
     );
+    const rows = new Map<string, ContainerRow>();
+    await this.read('containers', (row) => tally(rows, row));
     return Array.from(rows.values(), (row) => ({ ...row, cluster: this.name, scan: scans.get(subjectKey(row)) }));
   }
 }

@@ -46,8 +46,8 @@ export function clusterSheet(
   const order = (a: ClusterRow, b: ClusterRow): number =>
     Number(a.state === 'read') - Number(b.state === 'read') ||
     (levels.map((level) => (b.counts?.[level] ?? 0) - (a.counts?.[level] ?? 0)).find((each) => each !== 0) ?? 0);
-  const ifReached = (value: (row: ClusterRow) => number) => (row: ClusterRow) =>
-    row.state === 'unreachable' ? undefined : value(row);
+  const ifKnown = (value: (row: ClusterRow) => number) => (row: ClusterRow) =>
+    row.state !== 'read' && totalOf(row.containers) === 0 ? undefined : value(row);
   const notes = ({ problems, containers, note }: ClusterRow): string =>
     [...problems, describeGaps(containers), note].filter(Boolean).join('; ');
 
@@ -72,8 +72,8 @@ export function clusterSheet(
           kind: 'number',
         }),
       ),
-      { title: 'Containers', value: ifReached((row) => totalOf(row.containers)), kind: 'number' },
-      { title: 'Scanned', value: ifReached((row) => row.containers.scanned), kind: 'number' },
+      { title: 'Containers', value: ifKnown((row) => totalOf(row.containers)), kind: 'number' },
+      { title: 'Scanned', value: ifKnown((row) => row.containers.scanned), kind: 'number' },
       { title: 'Notes', value: notes },
     ],
     facets: ({ name, counts }) => ({ clusters: [name], counts }),

@@ -244,3 +244,14 @@ it('folds more pods than one answer holds into one row', async () => {
   const { matches } = await json(['find', 'libtide', '-n', 'many'], [west]);
   expect(matches).toMatchObject([{ kind: 'DaemonSet', workload: 'agent', pods: 210, state: 'unscanned' }]);
 });
+
+it('says that it cannot judge a cluster whose settings are invalid, or whose scans are off', async () => {
+  await east.configure('scans:\n  intervall: 1h\n');
+  await west.configure(only({}));
+  const { code, coverage, clusters } = await json(['report', '-n', 'clean', '--fail-on', 'critical'], [east, west]);
+  expect(code).toBe(3);
+  expect(coverage.clusters[0]).toMatchObject({ state: 'partly read' });
+  expect(coverage.clusters[0].problems[0]).toContain('scans.intervall');
+  expect(coverage.gaps).toMatchObject([{ cluster: 'west', reason: 'The setting scans.mode is off.' }]);
+  expect(clusters[1].auditNote).toBe('The setting audits.mode is off.');
+});
