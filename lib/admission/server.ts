@@ -2,7 +2,7 @@ import { once, setMaxListeners } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { createServer, type Server } from 'node:https';
 import type { AddressInfo } from 'node:net';
-import { buffer } from 'node:stream/consumers';
+import { text } from 'node:stream/consumers';
 import { messageOf } from '../errors.ts';
 import type { Feature } from '../feature.ts';
 import { forwarderMetrics } from '../forwarder/metrics.ts';
@@ -32,7 +32,9 @@ export interface ServerOptions {
 
 /** The API server takes 3 MiB of an object, and an update carries two. */
 const LARGEST_BODY_BYTES = 7 * 2 ** 20;
-const MOST_BYTES_IN_FLIGHT = 4 * LARGEST_BODY_BYTES;
+const MOST_BYTES_IN_FLIGHT = 2 * LARGEST_BODY_BYTES;
+/** These are always let in, so that a few large calls that stall cannot shut out the everyday ones. */
+const SMALL_BODY_BYTES = 128 * 1024;
 /** About 3 MB of keys. */
 const MOST_WAITING_EVENTS = 10_000;
 const FLUSH_MS = 10_000;
@@ -127,10 +129,11 @@ export class WebhookServer {
     const bytes = Number(request.headers['content-length'] ?? Number.NaN);
     if (Number.isNaN(bytes)) return refusal(411, 'unreadable', 'expected a Content-Length');
     if (bytes > LARGEST_BODY_BYTES) return refusal(413, 'too_large', 'larger than the limit of 7 MiB');
-    if (this.#bytesInFlight + bytes > MOST_BYTES_IN_FLIGHT) return refusal(503, 'busy', 'too much is in progress');
+    const isTooMuch = bytes > SMALL_BODY_BYTES && this.#bytesInFlight + bytes > MOST_BYTES_IN_FLIGHT;
+    if (isTooMuch) return refusal(503, 'busy', 'too much is in progress');
     this.#bytesInFlight += bytes;
     try {
-      const body = (await buffer(request)).toString();
+      const body = await text(request);
       return isWatcherPath(path) ? answerWatcher(path, body) : answerHook(this.#hooks.find(path), body);
     } finally {
       this.#bytesInFlight -= bytes;

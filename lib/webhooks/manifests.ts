@@ -35,6 +35,8 @@ export function deployment(settings: WatcherSettings, flags: readonly string[], 
     image,
     // The kubelet expands $(NAME) in arguments, and $$ is its escape.
     args: ['webhook', `--tls-dir=${TLS_DIR}`, '--drain=5s', ...flags.map((flag) => flag.split('$').join('$$'))],
+    // By default V8 lets short-lived garbage take tens of megabytes.
+    env: [{ name: 'NODE_OPTIONS', value: '--max-semi-space-size=4' }],
     // AWS credentials, for a cluster that cannot give them to a service account.
     envFrom: [{ secretRef: { name: `${SERVER_NAME}-env`, optional: true } }],
     ports: [
@@ -44,7 +46,7 @@ export function deployment(settings: WatcherSettings, flags: readonly string[], 
     readinessProbe: { ...probe('/readyz'), periodSeconds: 2 },
     livenessProbe: { ...probe('/healthz'), initialDelaySeconds: 30 },
     resources: {
-      requests: { cpu: '10m', memory: '80Mi' },
+      requests: { cpu: '10m', memory: '96Mi' },
       limits: { cpu: cpu(cpuLimit), memory: memory(memoryLimit) },
     },
     securityContext: { allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: { drop: ['ALL'] } },

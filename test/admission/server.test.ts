@@ -67,6 +67,24 @@ it('as a command, reloads its certificate, refuses a body past the limit, and se
   expect((await call(review(), '/elsewhere')).status).toBe(404);
   expect(await probe('/metrics')).toContain('ashore_webhook_dropped_events_total{cause="too_large"} 1');
 
+  const stalled = [1, 2].map(() => {
+    const headers = { 'content-length': 7 * 2 ** 20 };
+    const request = https.request({
+      host: '127.0.0.1',
+      port,
+      path: '/validate/db-op',
+      method: 'POST',
+      ca: first.ca,
+      headers,
+    });
+    request.on('error', () => undefined).flushHeaders();
+    return request;
+  });
+  await expect.poll(async () => (await call(padded(1))).status).toBe(503);
+  expect((await call(padded(0))).status).toBe(200);
+  for (const request of stalled) request.destroy();
+  await expect.poll(async () => (await call(padded(1))).status).toBe(200);
+
   writeFileSync(join(dir, 'tls.key'), second.key);
   await expect.poll(async () => (await caller(port, second)(review({ dryRun: true }))).status).toBe(200);
   await call(review());

@@ -6,7 +6,7 @@ import { objectPath } from '../../lib/kube/paths.ts';
 import { CONFIG_MAPS } from '../../lib/kube/resources.ts';
 import { issue } from '../../lib/webhooks/issue.ts';
 import { FEEDS_CONFIG_MAP, WATCHERS } from '../../lib/webhooks/names.ts';
-import { ashore, fleetFlags, only, reconcileOnce, startAshore, tempFile } from '../rig/ashore.ts';
+import { ashore, fleetFlags, only, reconcileOnce, spawnAshore, startAshore, tempFile } from '../rig/ashore.ts';
 import { ourCrds, startCluster } from '../rig/cluster.ts';
 import { freePort } from '../rig/processes.ts';
 import {
@@ -258,6 +258,32 @@ it.each(['self-issued', "the hub's"])(
     expect(last.deployment.spec.template.metadata.labels).not.toEqual(first.deployment.spec.template.metadata.labels);
   },
 );
+
+it('serves each cluster on its own port from the command line', async () => {
+  const [listener, port] = [await startListener(), await freePort()];
+  const db = await hub.apply(watcher('db'));
+  const flags = ['--hub', 'hub', '--listener-address', listener.address, '--webhook-port', `${port}`];
+  host = await spawnAshore([
+    'run',
+    ...fleetFlags([hub, east, west]),
+    ...flags,
+    '--config',
+    tempFile('config.yaml', config()),
+  ]);
+  await expect.poll(() => stateOf(hub, db)).toBe(BOTH);
+  const { clientConfig } = (await installed(east)).configuration.webhooks[0];
+  expect(clientConfig.url).toBe(`https://127.0.0.1:${port}/validate/db-op`);
+
+  await Promise.all([east, west].map((cluster) => cluster.apply(database('everywhere'))));
+  await expect
+    .poll(() =>
+      listener
+        .about('everywhere')
+        .map(({ cluster }) => cluster)
+        .sort(),
+    )
+    .toEqual(['east', 'west']);
+});
 
 it('refuses a hub that is not in the fleet, and writes nothing to a bare cluster by default', async () => {
   const refused = await ashore(['run', '--once', ...fleetFlags([west]), '--hub', 'hub']);
