@@ -97,7 +97,7 @@ async function visitCluster<K extends Key>(
     entries.flatMap((entry) => entry.keys),
     keyId,
   );
-  using patience = patienceWith(runtime.fleet, member.name, () => member.connect(name));
+  using patience = patienceWith(runtime, member.name, () => member.connect(name));
   // Nothing is dead-lettered merely because its cluster was slow.
   const isLastTry = entries.some(({ attempt }) => attempt >= runtime.retryDelaysSeconds.length);
   const visit = new Visit(runtime, member, name, deadline, { patience: isLastTry ? undefined : patience.signal });

@@ -3,6 +3,7 @@ import { remember } from '../collections.ts';
 import type { Fleet } from '../fleet/fleet.ts';
 import type { Connection } from '../kube/connection.ts';
 import { SilenceError } from '../kube/errors.ts';
+import type { Runtime } from './runtime.ts';
 
 interface Probe {
   readonly startedAt: number;
@@ -30,7 +31,7 @@ export async function askVersion(connection: Connection, signal?: AbortSignal): 
  * other clusters of the batch, and a few such clusters would take up all of a function's concurrency.
  */
 export function patienceWith(
-  fleet: Fleet,
+  { fleet, shutdown }: Runtime,
   cluster: string,
   connect: () => Connection,
 ): { readonly signal: AbortSignal } & Disposable {
@@ -41,7 +42,7 @@ export function patienceWith(
   function judge(): void {
     // With one cluster, there is nobody to hold back.
     if (known.size < 2) return;
-    const probe = currentProbe(known.get(cluster)) ?? startProbe(connect);
+    const probe = currentProbe(known.get(cluster)) ?? startProbe(() => askVersion(connect(), shutdown));
     known.set(cluster, probe);
     const giveUp = (): void =>
       controller.abort(new SilenceError(`cluster ${cluster} does not answer, so other clusters go first`));
@@ -55,15 +56,15 @@ export function patienceWith(
   return { signal: controller.signal, [Symbol.dispose]: () => clearTimeout(timer) };
 }
 
-/** One that is still out, or was answered in good time a moment ago. */
+/** One that is still out, or is only a moment old. */
 function currentProbe(probe: Probe | undefined): Probe | undefined {
   return probe?.endedAt === undefined || Date.now() < probe.startedAt + ANSWER_HOLDS_MS ? probe : undefined;
 }
 
-function startProbe(connect: () => Connection): Probe {
+function startProbe(ask: () => Promise<unknown>): Probe {
   const end = (): void => {
     probe.endedAt = Date.now();
   };
-  const probe: Probe = { startedAt: Date.now(), ended: Promise.try(() => askVersion(connect())).then(end, end) };
+  const probe: Probe = { startedAt: Date.now(), ended: Promise.try(ask).then(end, end) };
   return probe;
 }
