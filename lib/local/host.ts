@@ -91,7 +91,7 @@ export class Host {
       timerHorizonSeconds: once ? 0 : TIMER_HORIZON_SECONDS,
       ...options.runtime,
     };
-    this.#pollers = mappings.map((mapping) => new Poller(mapping, sqs.client, this.runtime));
+    this.#pollers = mappings.map((mapping) => new Poller(metered(mapping, this.tally), sqs.client, this.runtime));
     this.#polling = Promise.all(this.#pollers.map((poller) => poller.run(this.#stopped.signal)));
   }
 
@@ -207,6 +207,21 @@ async function answers(connection: Connection): Promise<boolean> {
     () => true,
     () => !signal.aborted,
   );
+}
+
+/** Counts what Lambda and SQS would bill. */
+function metered(mapping: Mapping, tally: Tally): Mapping {
+  const handler: Handler = async (event, invocation) => {
+    const startedAt = performance.now();
+    try {
+      return await mapping.handler(event, invocation);
+    } finally {
+      tally.count(`${mapping.name} invocations`);
+      tally.count(`${mapping.name} messages`, event.Records.length);
+      tally.count(`${mapping.name} ms`, performance.now() - startedAt);
+    }
+  };
+  return { ...mapping, handler };
 }
 
 async function mappingOf({

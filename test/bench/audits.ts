@@ -1,0 +1,110 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { CONFIG_AUDIT_REPORTS, CONFIG_HASH_LABEL } from '../../lib/audits/index.ts';
+import { PURGE_STALE } from '../../lib/audits/routes.ts';
+import { manifestOf } from '../../lib/audits/subject.ts';
+import { startEmbeddedSqs } from '../../lib/local/embedded-sqs.ts';
+import { only, startHost } from '../rig/ashore.ts';
+import { workload } from '../rig/objects.ts';
+import { output, tempDir } from '../rig/processes.ts';
+import { takeAll } from '../rig/sqs-proxy.ts';
+import { median, secondsFor, until, usageOf } from './measure.ts';
+import { inFlight, podSpec, range } from './population.ts';
+
+const NAMESPACE = 'audited';
+const [MANIFESTS, REPORTS, ROUNDS] = [500, 1500, 3];
+const settings = (more = {}) =>
+  only({ audits: { kinds: ['ReplicaSet'], namespaces: { include: [NAMESPACE] }, ...more } });
+const countReports = async (cluster) =>
+  (await Array.fromAsync(cluster.kube.list(CONFIG_AUDIT_REPORTS, { metadataOnly: true }))).length;
+
+/** From the forwarder's start to the last report, against Trivy alone on files that are already there. */
+export async function auditRate(cluster) {
+  const objects = await inFlight(range(0, MANIFESTS), (at) => {
+    const labels = { app: `service-${at}` };
+    const template = { metadata: { labels }, spec: podSpec({ tagged: `registry.example/shop/service-${at}:1.0` }) };
+    return cluster.apply(workload('ReplicaSet', NAMESPACE, labels.app, { labels, spec: { template } }));
+  });
+  const dir = tempDir();
+  mkdirSync(join(dir, 'objects'));
+  for (const [at, object] of objects.entries())
+    writeFileSync(join(dir, 'objects', `${at}.json`), JSON.stringify(manifestOf(object), null, 1));
+  const flags = [
+    '--skip-check-update',
+    '--skip-version-check',
+    '--disable-telemetry',
+    '--misconfig-scanners=kubernetes',
+    '--format=json',
+    '--output=out.json',
+  ];
+  const trivySeconds = await secondsFor(() =>
+    output('trivy', ['config', ...flags, '--cache-dir=cache', 'objects'], { cwd: dir }),
+  );
+
+  await cluster.configure(settings());
+  const host = await startHost([cluster], { timing: {} });
+  const auditSeconds = await secondsFor(() =>
+    Promise.all([host.watch(), until(() => host.tally.total('ObjectsAudited') >= MANIFESTS, 'the audits')]),
+  );
+  await host.drained();
+  await host.stop();
+  if ((await countReports(cluster)) !== MANIFESTS) throw new Error('some reports are missing');
+  return {
+    auditVsTrivyBatch: trivySeconds / auditSeconds,
+    auditSeconds,
+    trivySeconds,
+    auditUsage: usageOf(host.tally),
+  };
+}
+
+/** Follows `auditRate`, and copies one of its reports. The re-audits are queued where nothing polls. */
+export async function purgeRate(cluster, bare) {
+  const reports = await cluster.list(CONFIG_AUDIT_REPORTS);
+  await inFlight(reports, ({ metadata }) => bare.delete(CONFIG_AUDIT_REPORTS, metadata));
+  const [{ apiVersion, kind, report, metadata }] = reports;
+  const createStale = () =>
+    inFlight(range(0, REPORTS), async (at) => {
+      const labels = { ...metadata.labels, [CONFIG_HASH_LABEL]: 'stale', 'trivy-operator.resource.name': `old-${at}` };
+      const draft = {
+        apiVersion,
+        kind,
+        report,
+        metadata: { namespace: NAMESPACE, name: `replicaset-old-${at}`, labels },
+      };
+      return (await cluster.kube.create(CONFIG_AUDIT_REPORTS, draft)).metadata;
+    });
+
+  await cluster.configure(settings({ batchDeleteLimit: 100_000, batchDeleteDelay: '0s' }));
+  const idle = await startEmbeddedSqs();
+  const host = await startHost([cluster], { runtime: { queues: idle.queues } });
+  async function purge() {
+    const trigger = { Body: JSON.stringify({ version: 1, cluster: cluster.name, keys: [PURGE_STALE] }) };
+    for (let messages = [trigger]; messages.length > 0; messages = await takeAll(idle, 'purge-reports.fifo')) {
+      const Records = messages.map(({ Body }) => ({
+        messageId: 'm',
+        body: Body,
+        attributes: { MessageGroupId: 'g', SenderId: '' },
+      }));
+      await host.invoke('purge-reports', { Records });
+    }
+  }
+  await purge();
+
+  const [ours, ceiling] = [[], []];
+  for (const _ of range(0, ROUNDS)) {
+    const created = await createStale();
+    ceiling.push(
+      REPORTS / (await secondsFor(() => inFlight(created, (each) => bare.delete(CONFIG_AUDIT_REPORTS, each)))),
+    );
+    await createStale();
+    ours.push(REPORTS / (await secondsFor(purge)));
+    if ((await countReports(cluster)) > 0) throw new Error('the purge left reports');
+  }
+  await host.stop();
+  await idle.stop();
+  return {
+    purgeVsDeleteCeiling: median(ours) / median(ceiling),
+    purgePerSecond: median(ours),
+    deletesPerSecond: median(ceiling),
+  };
+}

@@ -1,0 +1,115 @@
+// `npm run -s bench -- [--json] [PART...]`. docs/performance.md has the method. It reads memory from /proc, so it needs Linux.
+import { cpus } from 'node:os';
+import { parseArgs } from 'node:util';
+import { bundle } from '../../infra/bundle.ts';
+import { Kube } from '../../lib/kube/client.ts';
+import { PODS } from '../../lib/kube/resources.ts';
+import { Tally } from '../../lib/local/tally.ts';
+import { createLog } from '../../lib/telemetry/log.ts';
+import { startCluster } from '../rig/cluster.ts';
+import { connect } from '../rig/control-plane.ts';
+import { isolateEnvironment } from '../rig/environment.ts';
+import { stopAll, tempDir } from '../rig/processes.ts';
+import { startRegistry } from '../rig/registry.ts';
+import { admissionLatency } from './admission.ts';
+import { auditRate, purgeRate } from './audits.ts';
+import { coldStart } from './cold-start.ts';
+import { forwarderMemory } from './forwarder.ts';
+import { idleWrites } from './idle.ts';
+import { median, say } from './measure.ts';
+import { populate, pushImages, range } from './population.ts';
+import { eventToWrite, firstConvergence, scansPerDigest, secondsToConverge, secondsToWrite } from './scans.ts';
+
+const [USUAL, LARGE, ROUNDS] = [1000, 10_000, 5];
+const PARTS = ['audits', 'cold-start', 'admission', 'converge', 'digests', 'idle', 'events', 'large'];
+const TARGETS = {
+  forwarderPeakRssMiB: ['at most', 96],
+  forwarderRssVsInformer: ['at most', 0.3],
+  apiRequestsPerPod: ['at most', 2.5],
+  convergeVsWriteCeiling: ['at least', 0.4],
+  convergeGrowth: ['at most', 1.3],
+  eventToWriteP99Ms: ['at most', 500],
+  scansPerDigest: ['at most', 1],
+  idleWrites: ['at most', 0],
+  purgeVsDeleteCeiling: ['at least', 0.8],
+  auditVsTrivyBatch: ['at least', 0.6],
+  coldStartVsClientNode: ['at most', 1],
+  admissionP99Ms: ['at most', 10],
+};
+
+/** Under the product's identity, so that it pays for the audit log too. */
+const bareClient = (cluster) =>
+  new Kube(connect(cluster), { mode: 'enforce', log: createLog(() => undefined), meter: new Tally() });
+
+async function measure(parts: readonly string[]) {
+  const figures = {};
+  async function part(name: string, work: () => Promise<object>) {
+    if (!parts.includes(name)) return;
+    say(`measuring ${name}`);
+    Object.assign(figures, await work());
+  }
+
+  await part('audits', async () => {
+    const own = await startCluster();
+    const found = { ...(await auditRate(own)), ...(await purgeRate(own, bareClient(own))) };
+    await own.stopApiServer();
+    return found;
+  });
+  if (parts.every((name) => name === 'audits')) return figures;
+
+  const [cluster, registry, stateDir, image] = [await startCluster(), await startRegistry(), tempDir(), tempDir()];
+  const images = await pushImages(registry);
+  await bundle('lib/forwarder/main.ts', image);
+  await part('cold-start', () => coldStart(cluster));
+  say(`creating ${USUAL} pods`);
+  await populate(cluster, images, USUAL);
+  await part('admission', async () =>
+    admissionLatency(cluster, image, (await cluster.kube.page(PODS, { limit: 1 })).items[0]),
+  );
+  if (parts.every((name) => PARTS.indexOf(name) <= PARTS.indexOf('admission'))) return figures;
+
+  Object.assign(figures, await firstConvergence(cluster, stateDir, USUAL));
+  const [ours, ceiling, bare] = [[], [], bareClient(cluster)];
+  for (const _ of range(0, parts.includes('converge') || parts.includes('large') ? ROUNDS : 0)) {
+    ceiling.push(await secondsToWrite(cluster, bare));
+    ours.push(await secondsToConverge(cluster, stateDir, USUAL));
+  }
+  await part('converge', async () => ({
+    convergeVsWriteCeiling: median(ceiling) / median(ours),
+    convergeSeconds: median(ours),
+    writeSeconds: median(ceiling),
+  }));
+  await part('digests', () => scansPerDigest(cluster, registry, images));
+  await part('idle', () => idleWrites(cluster, stateDir));
+  await part('events', () => eventToWrite(cluster, stateDir, images));
+  await part('large', async () => {
+    await populate(cluster, images, LARGE, USUAL);
+    const convergeLargeSeconds = await secondsToConverge(cluster, stateDir, LARGE);
+    const convergeGrowth = convergeLargeSeconds / LARGE / (median(ours) / USUAL);
+    return { convergeGrowth, convergeLargeSeconds, ...(await forwarderMemory(cluster, image, LARGE)) };
+  });
+  return figures;
+}
+
+const { values, positionals } = parseArgs({ options: { json: { type: 'boolean' } }, allowPositionals: true });
+if (positionals.some((name) => !PARTS.includes(name))) throw new Error(`the parts are ${PARTS.join(', ')}`);
+isolateEnvironment();
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => stopAll().finally(() => process.exit(130)));
+try {
+  const figures = await measure(positionals.length > 0 ? positionals : PARTS);
+  const rounded = (_key, value) =>
+    typeof value === 'number' && !Number.isInteger(value) ? Number(value.toPrecision(3)) : value;
+  const machine = `${cpus().length} cores, ${cpus()[0].model}, Node ${process.version}`;
+  if (values.json) console.log(JSON.stringify({ ...figures, machine }, rounded, 2));
+  else {
+    const rows = Object.entries(TARGETS)
+      .filter(([key]) => key in figures)
+      .map(([key, [bound, target]]) => {
+        const isMet = bound === 'at most' ? figures[key] <= target : figures[key] >= target;
+        return [key, { measured: rounded(key, figures[key]), target: `${bound} ${target}`, met: isMet }];
+      });
+    console.table(Object.fromEntries(rows));
+  }
+} finally {
+  await stopAll();
+}
