@@ -27,15 +27,13 @@ export const scanImage: Worker<ScanRequest> = reconciler({
 
 /** A failure is no news about the image, so it is retried and not recorded. */
 async function evaluateAgain(context: Context, request: ScanRequest): Promise<void> {
-  const { store, meter } = context.runtime;
-  const results = new Results(store);
+  const results = new Results(context.runtime.store);
   const [result, databaseBuiltAt] = await Promise.all([results.result(request), currentDatabase(context)]);
   // A scan that was under way when the rescan began has a late time, and old advisories.
   if (result && result.scannedAt >= request.freshAfter && result.databaseBuiltAt >= databaseBuiltAt) return;
   const sbom = await results.sbom(request);
   if (!sbom) return;
   await evaluate(context, request, sbom, databaseBuiltAt, context.signal);
-  meter.count('ImagesScanned');
 }
 
 async function scanIfDue(context: Context, request: ScanRequest): Promise<void> {
@@ -52,8 +50,6 @@ async function scanIfDue(context: Context, request: ScanRequest): Promise<void> 
   try {
     const findings = await scan(context, request, databaseBuiltAt, AbortSignal.any([context.signal, timeout]));
     log.info('scanned an image', { image, platform: request.platform, findings });
-    runtime.meter.count('ImagesScanned');
-    runtime.meter.gauge('DatabaseAgeHours', (runtime.now() - Date.parse(databaseBuiltAt)) / 3_600_000);
   } catch (error) {
     const cause =
       error === timeout.reason
@@ -82,7 +78,7 @@ async function scan(
 }
 
 async function evaluate(
-  { runtime: { store, trivy, now } }: Context,
+  { runtime: { store, trivy, meter, now } }: Context,
   { digest, platform }: ScanRequest,
   sbom: Sbom,
   databaseBuiltAt: string,
@@ -98,6 +94,8 @@ async function evaluate(
     trivyVersion,
     findings: vulnerabilities.map(findingOf),
   });
+  meter.count('ImagesScanned');
+  meter.gauge('DatabaseAgeHours', (now() - Date.parse(databaseBuiltAt)) / 3_600_000);
   return vulnerabilities.length;
 }
 
