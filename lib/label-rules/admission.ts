@@ -3,13 +3,14 @@ import { hashOf } from '../hash.ts';
 import type { ConfigMap } from '../kube/objects.ts';
 import { CONFIG_MAPS } from '../kube/resources.ts';
 import { SETTINGS_CONFIG_MAP } from '../settings/settings.ts';
+import { Budget } from './budget.ts';
 import { evaluate, withMetadata } from './evaluate.ts';
 import { isDnsName } from './names.ts';
 import { isNamespace, planObject } from './plan.ts';
 import type { Rule, Target } from './rule.ts';
 import { admissionInputs, CONFIGURATION_NAME, labelRuleSection, usesAdmission } from './settings.ts';
 import { rulesOf } from './source.ts';
-import { isTarget } from './targets.ts';
+import { isTarget, ONLY_BY_NAME, targetsByName } from './targets.ts';
 
 const PATH_PREFIX = '/graffiti/';
 const NO_MATCH: Verdict = { allowed: true, message: "rule didn't match" };
@@ -28,14 +29,12 @@ export const ruleAdmission: AdmissionRules = {
 };
 
 export function hooksFor(rules: readonly Rule[], exempt: readonly string[]): MutatingHook[] {
-  return rules.map((rule) => {
+  const selectors = rules.map(({ namespaceSelector }) => hashOf(namespaceSelector));
+  return rules.map((rule, at) => {
     // The API server takes only DNS names, in a path too.
     const slug = isDnsName(rule.name) ? rule.name : `rule-${hashOf(rule.name)}`;
-    const selector = hashOf(rule.namespaceSelector);
     // Without the namespace's labels, these are the rules that are sure to apply wherever this one does.
-    const peers = rules.filter(
-      (peer) => peer.namespaceSelector.length === 0 || hashOf(peer.namespaceSelector) === selector,
-    );
+    const peers = rules.filter((peer, its) => peer.namespaceSelector.length === 0 || selectors[its] === selectors[at]);
     return {
       name: `${slug}.label-rules.ashore.dev`,
       path: PATH_PREFIX + slug,
@@ -46,6 +45,7 @@ export function hooksFor(rules: readonly Rule[], exempt: readonly string[]): Mut
           ...rule.namespaceSelector.map(({ values, ...term }) => (values.length > 0 ? { ...term, values } : term)),
         ],
       },
+      matchConditions: unnamedResources(rule),
       failurePolicy: rule.failurePolicy,
       review: (request) => (exempt.includes(request.namespace ?? '') ? NO_MATCH : review(rule, peers, request)),
     };
@@ -64,6 +64,16 @@ function webhookRule({ groups, versions, resources }: Target): object {
   };
 }
 
+/** The API server's wildcard has no exceptions, and with `Fail` an outage of ours must not stop the nodes' Leases. */
+function unnamedResources(rule: Rule): MutatingHook['matchConditions'] {
+  const unnamed = ONLY_BY_NAME.filter((resource) => !targetsByName(rule, resource));
+  if (unnamed.length === 0 || !rule.targets.some(({ resources }) => resources.includes('*'))) return undefined;
+  const names = JSON.stringify(unnamed.map(({ group, plural }) => `${group}/${plural}`));
+  return [
+    { name: 'only-by-name', expression: `!(request.resource.group + "/" + request.resource.resource in ${names})` },
+  ];
+}
+
 function review(rule: Rule, peers: readonly Rule[], request: AdmissionRequest): Verdict {
   const { name, namespace, subResource, object: sent } = request;
   const resource = { ...request.resource, plural: request.resource.resource };
@@ -73,14 +83,14 @@ function review(rule: Rule, peers: readonly Rule[], request: AdmissionRequest): 
 
   // A request for a Namespace names it as its own namespace, which the stored object does not.
   const object = withMetadata(sent, { ...(name && { name }), ...(namespace && !isNamespace(sent) && { namespace }) });
-  const effect = evaluate(rule, object);
+  const effect = evaluate(rule, object, new Budget());
   if (effect.type === 'none') return NO_MATCH;
   if (effect.type === 'block') return { allowed: false, message: `blocked by kube-graffiti rule: ${rule.name}` };
   if (effect.type === 'error') return { allowed: true, message: effect.message };
 
   const together = peers.filter((peer) => isTarget(peer, resource, subResource));
   const refusal = planObject(together, object, () => true).findings.find(
-    (finding) => finding.rule === rule && finding.reason === 'DoesNotConverge',
+    (finding) => !finding.rule || (finding.rule === rule && finding.reason === 'DoesNotConverge'),
   );
   if (refusal) return { allowed: true, message: refusal.message };
   return { allowed: true, message: 'object painted by kube-graffiti', patch: effect.operations };

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Operation } from 'fast-json-patch';
+import { type Budget, STEP_LIMITS } from './budget.ts';
 import { matchesFields } from './field-selector.ts';
 import { fieldOf, type Json, labelOf, memberOf, metadataMap } from './fields.ts';
 import { applyJsonPatch, type Patched } from './json-patch.ts';
@@ -15,8 +16,12 @@ export type Effect =
   | ({ readonly type: 'change' } & Patched);
 
 const NONE: Effect = { type: 'none' };
+export const TOO_COSTLY = {
+  type: 'error',
+  message: `the rules take more steps than the limit of ${STEP_LIMITS.object} for one object`,
+} as const;
 
-export function matches({ labelSelectors, fieldSelectors, operator }: Matchers, object: Json): boolean {
+function matches({ labelSelectors, fieldSelectors, operator }: Matchers, object: Json): boolean {
   // `name` and `namespace` can be selected as if they were labels, and a real label hides them.
   const label = (key: string): string | undefined =>
     labelOf(object, key) ??
@@ -35,12 +40,16 @@ export function selectsNamespace({ namespaceSelector }: Rule, namespace: unknown
 }
 
 /** What one rule, applied once, does to an object. Its targets and its namespace selector are the caller's concern. */
-export function evaluate(rule: Rule, object: Json): Effect {
+export function evaluate(rule: Rule, object: Json, budget: Budget): Effect {
   const { payload } = rule;
+  if (budget.isSpent) return TOO_COSTLY;
   if (!matches(rule, object)) return NONE;
   if (payload.type === 'block') return payload;
+  // A JSON patch works on a copy of the object.
+  budget.beginRule(payload.type === 'edit' ? 0 : JSON.stringify(object).length);
   try {
-    const patched = payload.type === 'edit' ? edit(object, payload) : applyJsonPatch(object, payload.operations);
+    const patched =
+      payload.type === 'edit' ? edit(object, payload, budget) : applyJsonPatch(object, payload.operations);
     return patched && !isDeepStrictEqual(patched.object, object) ? { type: 'change', ...patched } : NONE;
   } catch (error) {
     if (error instanceof RuleError) return { type: 'error', message: error.message };
@@ -48,8 +57,8 @@ export function evaluate(rule: Rule, object: Json): Effect {
   }
 }
 
-function edit(object: Json, edits: Readonly<Record<MetadataMap, Edits>>): Patched | undefined {
-  const renderer = new Renderer(object);
+function edit(object: Json, edits: Readonly<Record<MetadataMap, Edits>>, budget: Budget): Patched | undefined {
+  const renderer = new Renderer(object, budget);
   const operations: Operation[] = [];
   const edited: Record<string, Json> = {};
   for (const name of METADATA_MAPS) {

@@ -1,11 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Operation } from 'fast-json-patch';
-import { type Effect, evaluate, selectsNamespace, withMetadata } from './evaluate.ts';
+import { Budget } from './budget.ts';
+import { type Effect, evaluate, selectsNamespace, TOO_COSTLY, withMetadata } from './evaluate.ts';
 import { fieldOf, type Json } from './fields.ts';
 import type { Rule } from './rule.ts';
 
 export interface Finding {
-  readonly rule: Rule;
+  /** Absent when it is about all of them. */
+  readonly rule?: Rule;
   readonly reason: 'RuleViolation' | 'RuleFailed' | 'DoesNotConverge';
   readonly message: string;
 }
@@ -26,6 +28,8 @@ export interface Plan {
 
 /** Whether a rule's namespace selector takes in the object as it is at that step. */
 export type InScope = (rule: Rule, object: Json) => boolean;
+
+type EffectOf = (rule: Rule, object: Json) => Effect;
 
 /** A chain of rules that each read the next one's output needs a pass for each link. */
 const MOST_PASSES = 10;
@@ -51,9 +55,12 @@ export function unsettled(rule: Rule, how: string): Finding {
  * that keep it from that, or that fail on it, are left out and reported. The others still apply.
  */
 export function planObject(rules: readonly Rule[], object: Json, inScope: InScope): Plan {
+  const budget = new Budget();
+  const effectOf: EffectOf = (rule, now) => (inScope(rule, now) ? evaluate(rule, now, budget) : { type: 'none' });
   const refused: Finding[] = [];
   for (let left = rules; ; ) {
-    const { steps, findings } = converge(left, object, inScope);
+    const { steps, findings } = converge(left, object, effectOf);
+    if (budget.isSpent) return { steps: [], findings: [{ reason: 'RuleFailed', message: TOO_COSTLY.message }] };
     const culprits = findings.filter(({ reason }) => reason === 'DoesNotConverge');
     if (culprits.length === 0) return { steps, findings: [...refused, ...findings] };
     refused.push(...culprits);
@@ -61,10 +68,8 @@ export function planObject(rules: readonly Rule[], object: Json, inScope: InScop
   }
 }
 
-function converge(rules: readonly Rule[], original: Json, inScope: InScope): Plan {
+function converge(rules: readonly Rule[], original: Json, effectOf: EffectOf): Plan {
   const passes: Plan[] = [];
-  const effectOf = (rule: Rule, object: Json): Effect =>
-    inScope(rule, object) ? evaluate(rule, object) : { type: 'none' };
   for (let object = original; passes.length < MOST_PASSES; ) {
     const pass = onePass(rules, object, effectOf);
     const after = pass.steps.at(-1)?.after ?? object;
@@ -80,7 +85,7 @@ function converge(rules: readonly Rule[], original: Json, inScope: InScope): Pla
   return { steps: [], findings: busy.map((rule) => unsettled(rule, how)) };
 }
 
-function onePass(rules: readonly Rule[], object: Json, effectOf: (rule: Rule, object: Json) => Effect): Plan {
+function onePass(rules: readonly Rule[], object: Json, effectOf: EffectOf): Plan {
   const steps: Step[] = [];
   const findings: Finding[] = [];
   for (const rule of rules) {

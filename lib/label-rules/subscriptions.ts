@@ -4,6 +4,7 @@ import { hashOf } from '../hash.ts';
 import { describeRef, type KubeObject } from '../kube/objects.ts';
 import { CONFIG_MAPS, NAMESPACES } from '../kube/resources.ts';
 import { type Wake, wake } from '../queue/route.ts';
+import { Budget } from './budget.ts';
 import { evaluate, selectsNamespace } from './evaluate.ts';
 import { Fights } from './fights.ts';
 import { inNamespace, isNamespace } from './plan.ts';
@@ -67,10 +68,11 @@ export async function ruleSubscriptions(settings: LabelRuleSettings, view: Clust
  */
 function pendingWork(rules: readonly Rule[], found: KubeObject): Map<string, unknown> {
   const object = { ...found };
+  const budget = new Budget();
   const work = new Map<string, unknown>();
   for (const rule of found.metadata.deletionTimestamp ? [] : rules) {
     if (isNamespace(object) && !inNamespace(object)(rule, object)) continue;
-    const effect = evaluate(rule, object);
+    const effect = evaluate(rule, object, budget);
     if (effect.type !== 'none') work.set(rule.name, effect.type === 'change' ? effect.operations : effect);
   }
   return work;

@@ -33,6 +33,10 @@ export function isTarget(rule: Rule, resource: Named, subresource?: string): boo
   return rule.targets.some((target) => takesIn(target, resource, subresource ? `/${subresource}` : ''));
 }
 
+export function targetsByName({ targets }: Rule, { group, plural }: Pick<Named, 'group' | 'plural'>): boolean {
+  return targets.some(({ groups, resources }) => has(groups, group) && resources.includes(plural));
+}
+
 export function mayTargetGroup({ targets }: Rule, group: string): boolean {
   return targets.some(({ groups }) => has(groups, group));
 }

@@ -1,5 +1,5 @@
 import { parseJsonPatch } from '../json-patch.ts';
-import { isLabelKey, isLabelValue, NAME_FORM, quoted } from '../names.ts';
+import { isLabelKey, isLabelValue, LARGEST_ANNOTATIONS_BYTES, NAME_FORM, quoted } from '../names.ts';
 import { type Edits, METADATA_MAPS, type MetadataMap, type Payload } from '../rule.ts';
 import { chainedPath } from '../template/inspect.ts';
 import { parseTemplate } from '../template/parse.ts';
@@ -37,6 +37,11 @@ function readEdits(map: MetadataMap, added: Place, deleted: Place): Edits {
     if (deletions.includes(key)) place.warn('the rule also deletes this key, and deletion wins');
     return [checkKey(key, place), place.parsed((text) => readValue(map, text, place)) ?? []] as const;
   });
+  const plainText = additions.flatMap(([key, nodes]) =>
+    nodes.length === 1 && nodes[0]?.type === 'text' ? key + nodes[0].text : [],
+  );
+  if (Buffer.byteLength(plainText.join('')) > LARGEST_ANNOTATIONS_BYTES)
+    added.fail(`together they pass Kubernetes' limit of ${LARGEST_ANNOTATIONS_BYTES / 1024} KiB`);
   return { additions: new Map(additions), deletions };
 }
 

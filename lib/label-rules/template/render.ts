@@ -1,8 +1,9 @@
+import type { Budget } from '../budget.ts';
 import type { Json } from '../fields.ts';
 import { RuleError } from '../rule.ts';
 import { FUNCTIONS } from './functions.ts';
 import type { Control, Expression, Pipeline, Template } from './syntax.ts';
-import { Budget, checkLength, Flat, isTrue, show, typeOf, type Value } from './values.ts';
+import { checkLength, Flat, isTrue, show, typeOf, type Value } from './values.ts';
 
 /** The variables of one block. The cursor is among them, as `.`. */
 interface Scope {
@@ -18,13 +19,14 @@ function bind(scope: Scope, { isAssignment }: Pipeline, name: string | undefined
   if (name !== undefined) (isAssignment ? ownerOf(scope, name) : scope).values.set(name, value);
 }
 
-/** Renders templates for one object, within one budget. It throws a `RuleError` where Go fails, and at a limit. */
+/** Renders templates for one object. It throws a `RuleError` where Go fails, and at a limit. */
 export class Renderer {
-  readonly #budget = new Budget();
+  readonly #budget: Budget;
   readonly #flat: Flat;
   #output = '';
 
-  constructor(object: Json) {
+  constructor(object: Json, budget: Budget) {
+    this.#budget = budget;
     this.#flat = new Flat(object, this.#budget);
   }
 

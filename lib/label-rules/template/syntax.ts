@@ -28,4 +28,4 @@ export type Node =
 
 export type Template = readonly Node[];
 
-export const TEMPLATE_LIMITS = { depth: 32, steps: 100_000, characters: 256 * 1024 } as const;
+export const TEMPLATE_LIMITS = { depth: 32, characters: 256 * 1024 } as const;

@@ -1,21 +1,8 @@
 import { compareText } from '../../collections.ts';
+import type { Budget } from '../budget.ts';
 import { fieldOf, type Json, pathsOf } from '../fields.ts';
 import { RuleError } from '../rule.ts';
 import { type Scalar, TEMPLATE_LIMITS } from './syntax.ts';
-
-/** A step pays for handling this many characters. */
-const CHARACTERS_PER_STEP = 64;
-
-/** What one rule's templates may spend on one object. */
-export class Budget {
-  #steps = 0;
-
-  spend(characters = 0): void {
-    this.#steps += 1 + characters / CHARACTERS_PER_STEP;
-    if (this.#steps > TEMPLATE_LIMITS.steps)
-      throw new RuleError(`more steps than the limit of ${TEMPLATE_LIMITS.steps}`);
-  }
-}
 
 export function checkLength(length: number): void {
   if (length > TEMPLATE_LIMITS.characters) {

@@ -1,0 +1,27 @@
+import { RuleError } from './rule.ts';
+
+export const STEP_LIMITS = { rule: 100_000, object: 2_000_000 } as const;
+/** A step pays for handling this many characters. */
+const CHARACTERS_PER_STEP = 64;
+
+/** The work that rules may cause on one object. They come from a cluster, and must not stall a shared function. */
+export class Budget {
+  #steps = 0;
+  #stepsBeforeRule = 0;
+
+  get isSpent(): boolean {
+    return this.#steps > STEP_LIMITS.object;
+  }
+
+  /** Begins one application of one rule. `characters` is work that is bounded already, and counts only for the object. */
+  beginRule(characters: number): void {
+    this.#steps += characters / CHARACTERS_PER_STEP;
+    this.#stepsBeforeRule = this.#steps;
+  }
+
+  spend(characters = 0): void {
+    this.#steps += 1 + characters / CHARACTERS_PER_STEP;
+    if (this.#steps - this.#stepsBeforeRule > STEP_LIMITS.rule)
+      throw new RuleError(`more steps than the limit of ${STEP_LIMITS.rule}`);
+  }
+}
