@@ -89,9 +89,11 @@ function review(rule: Rule, peers: readonly Rule[], request: AdmissionRequest): 
   if (effect.type === 'error') return { allowed: true, message: effect.message };
 
   const together = peers.filter((peer) => isTarget(peer, resource, subResource));
-  const refusal = planObject(together, object, () => true).findings.find(
+  const alone = planObject([rule], object, () => true);
+  const refusal = [...alone.findings, ...planObject(together, object, () => true).findings].find(
     (finding) => !finding.rule || (finding.rule === rule && finding.reason === 'DoesNotConverge'),
   );
   if (refusal) return { allowed: true, message: refusal.message };
-  return { allowed: true, message: 'object painted by kube-graffiti', patch: effect.operations };
+  const patch = alone.steps.flatMap(({ operations }) => operations);
+  return { allowed: true, message: 'object painted by kube-graffiti', patch };
 }

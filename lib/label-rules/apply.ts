@@ -4,7 +4,7 @@ import { done, type Outcome, wakeAt } from '../runtime/outcome.ts';
 import { selectsNamespace } from './evaluate.ts';
 import { LONGEST_WAIT_MS } from './fights.ts';
 import { isNotGranted, type Job, warn } from './job.ts';
-import { inNamespace, isNamespace, type Plan, planObject } from './plan.ts';
+import { type InScope, inNamespace, isNamespace, type Plan, planObject, unsettled } from './plan.ts';
 import { applyLabelRulesRoute } from './route.ts';
 import { FIELD_MANAGER, usesAdmission } from './settings.ts';
 import type { Covered } from './targets.ts';
@@ -32,7 +32,7 @@ export async function applyRules(job: Job, covered: Covered, found: KubeObject, 
     }
 
     try {
-      await write(job, covered, object, plan);
+      await write(job, covered, object, await rehearsed(job, covered, object, plan, inScope));
       break;
     } catch (error) {
       if (!isRefusal(error)) throw error;
@@ -60,15 +60,38 @@ function namesIn({ steps }: Plan): string {
   return [...new Set(steps.map(({ rule }) => `rule "${rule.name}"`))].join(', ');
 }
 
-async function write(job: Job, { resource }: Covered, object: KubeObject, plan: Plan): Promise<void> {
-  const { uid, resourceVersion, name } = object.metadata;
+function send(
+  job: Job,
+  { resource }: Covered,
+  object: KubeObject,
+  { steps }: Plan,
+  dryRun: boolean,
+): Promise<KubeObject> {
   const patch = [
-    ...plan.steps.flatMap(({ operations }) => operations),
-    { op: 'add', path: '/metadata/uid', value: uid },
-    { op: 'add', path: '/metadata/resourceVersion', value: resourceVersion },
+    ...steps.flatMap(({ operations }) => operations),
+    { op: 'add', path: '/metadata/uid', value: object.metadata.uid },
+    { op: 'add', path: '/metadata/resourceVersion', value: object.metadata.resourceVersion },
   ];
-  const written = await job.kube.patch(resource, object, patch, { type: 'json', fieldManager: FIELD_MANAGER });
-  job.runtime.meter.count('ObjectsLabelled');
+  return job.kube.patch(resource, object, patch, { type: 'json', fieldManager: FIELD_MANAGER, dryRun });
+}
+
+/** An item that the server respells, such as 0.5 to 500m, would never be found in its list. Only the server can tell. */
+async function rehearsed(job: Job, covered: Covered, object: KubeObject, plan: Plan, inScope: InScope): Promise<Plan> {
+  if (job.settings.mode !== 'enforce' || !plan.steps.some(({ inserts }) => inserts)) return plan;
+  const { steps } = planObject(covered.rules, { ...(await send(job, covered, object, plan, true)) }, inScope);
+  const endless = new Set(steps.filter(({ inserts }) => inserts).map(({ rule }) => rule));
+  if (endless.size === 0) return plan;
+  const how = 'the API server alters the item that it adds to a list, so it would be added again';
+  await reportFindings(job, object, { steps: [], findings: [...endless].map((rule) => unsettled(rule, how)) });
+  const rules = covered.rules.filter((rule) => !endless.has(rule));
+  return rehearsed(job, { ...covered, rules }, object, planObject(rules, { ...object }, inScope), inScope);
+}
+
+async function write(job: Job, covered: Covered, object: KubeObject, plan: Plan): Promise<void> {
+  if (plan.steps.length === 0) return;
+  const { name } = object.metadata;
+  const written = await send(job, covered, object, plan, false);
+  // `ashore run --once` has no watch to notice the relabelling.
   const isNewlySelected = job.file.rules.some(
     (rule) => selectsNamespace(rule, written) !== selectsNamespace(rule, object),
   );

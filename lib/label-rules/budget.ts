@@ -13,9 +13,8 @@ export class Budget {
     return this.#steps > STEP_LIMITS.object;
   }
 
-  /** Begins one application of one rule. `characters` is work that is bounded already, and counts only for the object. */
-  beginRule(characters: number): void {
-    this.#steps += characters / CHARACTERS_PER_STEP;
+  /** Begins one application of one rule. */
+  beginRule(): void {
     this.#stepsBeforeRule = this.#steps;
   }
 

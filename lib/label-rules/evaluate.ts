@@ -45,11 +45,10 @@ export function evaluate(rule: Rule, object: Json, budget: Budget): Effect {
   if (budget.isSpent) return TOO_COSTLY;
   if (!matches(rule, object)) return NONE;
   if (payload.type === 'block') return payload;
-  // A JSON patch works on a copy of the object.
-  budget.beginRule(payload.type === 'edit' ? 0 : JSON.stringify(object).length);
+  budget.beginRule();
   try {
     const patched =
-      payload.type === 'edit' ? edit(object, payload, budget) : applyJsonPatch(object, payload.operations);
+      payload.type === 'edit' ? edit(object, payload, budget) : applyJsonPatch(object, payload.operations, budget);
     return patched && !isDeepStrictEqual(patched.object, object) ? { type: 'change', ...patched } : NONE;
   } catch (error) {
     if (error instanceof RuleError) return { type: 'error', message: error.message };

@@ -1,6 +1,8 @@
+import { isDeepStrictEqual } from 'node:util';
 import jsonPatch, { type Operation } from 'fast-json-patch';
 import { contains } from '../kube/desired.ts';
 import { parseJson } from '../kube/json.ts';
+import type { Budget } from './budget.ts';
 import { isContainer, type Json, memberOf } from './fields.ts';
 import { quoted } from './names.ts';
 import { RuleError } from './rule.ts';
@@ -14,11 +16,7 @@ export interface Patched {
 
 const MOST_OPERATIONS = 100;
 const DEEPEST_VALUE = 32;
-/** The API server's limit for a request. */
-const LARGEST_OBJECT = 3 * 1024 * 1024;
 const OPS = ['add', 'remove', 'replace', 'move', 'copy', 'test'];
-
-const copyOf = <T>(value: T): T => parseJson(JSON.stringify(value));
 
 function isDeeperThan(limit: number, value: unknown): boolean {
   return isContainer(value) && (limit === 0 || Object.values(value).some((inner) => isDeeperThan(limit - 1, inner)));
@@ -53,8 +51,12 @@ function problemOf(operation: unknown): string | undefined {
   return op !== 'remove' && !hasSource && memberOf(operation, 'value') === undefined ? 'value is missing' : undefined;
 }
 
+function namesIn(pointer: string): string[] {
+  return pointer.split('/').slice(1).map(jsonPatch.unescapePathComponent);
+}
+
 function valueAt(object: unknown, pointer: string): unknown {
-  return pointer.split('/').slice(1).map(jsonPatch.unescapePathComponent).reduce(memberOf, object);
+  return namesIn(pointer).reduce(memberOf, object);
 }
 
 function listFor(object: Json, { op, path }: Operation): readonly unknown[] | undefined {
@@ -66,42 +68,54 @@ function listFor(object: Json, { op, path }: Operation): readonly unknown[] | un
  * `undefined` when a `test` fails, or when what the patch takes away is gone already. What it adds to lists is added
  * once: if every such item is there, whatever defaults it has gained, those operations are left out.
  */
-export function applyJsonPatch(object: Json, operations: readonly Operation[]): Patched | undefined {
+export function applyJsonPatch(object: Json, operations: readonly Operation[], budget: Budget): Patched | undefined {
   const insertions = operations.filter((operation) => listFor(object, operation));
   const isIn = (patched: Json): boolean =>
     insertions.every((op) => listFor(patched, op)?.some((item) => contains(item, memberOf(op, 'value'))));
   if (insertions.length > 0 && isIn(object)) {
-    const rest = applyAll(
-      object,
-      operations.filter((operation) => !insertions.includes(operation)),
-    );
+    const others = operations.filter((operation) => !insertions.includes(operation));
+    const rest = applyAll(object, others, budget);
     if (!rest || isIn(rest.object)) return rest;
   }
-  return applyAll(object, operations);
+  return applyAll(object, operations, budget);
 }
 
-function applyAll(original: Json, operations: readonly Operation[]): Patched | undefined {
-  const object = copyOf(original);
+function applyAll(original: Json, operations: readonly Operation[], budget: Budget): Patched | undefined {
+  let object = original;
   let inserts = false;
-  let copied = 0;
   for (const [at, operation] of operations.entries()) {
     const { op, path } = operation;
-    const source = valueAt(object, op === 'move' || op === 'copy' ? operation.from : path);
-    if (source === undefined && (op === 'remove' || op === 'move' || op === 'test')) return undefined;
-    const failure = (cause: string): RuleError =>
-      new RuleError(`json-patch operation ${at + 1} (${op} ${quoted(path)}): ${cause}`);
-    if (source === undefined && op !== 'add') throw failure('the object has no such path');
-    if (op === 'copy') copied += JSON.stringify(source).length;
-    if (copied > LARGEST_OBJECT) throw failure('it copies more than an object can hold');
+    const hasSource = op === 'move' || op === 'copy';
+    const found = valueAt(object, hasSource ? operation.from : path);
+    const value = hasSource ? found : memberOf(operation, 'value');
+    // Values are shared, so a few copies could otherwise describe an object of any size.
+    budget.spend(JSON.stringify(value ?? null).length);
+    if (op === 'test' && isDeepStrictEqual(found, value)) continue;
+    if (op === 'test' || (found === undefined && (op === 'remove' || op === 'move'))) return undefined;
+
     inserts ||= listFor(object, operation) !== undefined;
-    try {
-      // The library's own copy rounds long integers, and checks its source against a clone of the whole object.
-      jsonPatch.applyOperation(object, copyOf(op === 'copy' ? { op: 'add', path, value: source } : operation), true);
-    } catch {
-      // Its errors quote the object.
-      if (op === 'test') return undefined;
-      throw failure('the object has no such path');
-    }
+    const source = op === 'move' ? changed(object, { op: 'remove', path: operation.from }) : object;
+    const isPossible = source && (found !== undefined || op === 'add');
+    const next = isPossible && changed(source, hasSource ? { op: 'add', path, value } : operation);
+    if (!next)
+      throw new RuleError(`json-patch operation ${at + 1} (${op} ${quoted(path)}): the object has no such path`);
+    object = next;
   }
   return { object, operations, inserts };
+}
+
+/** Copies only the way to the operation's path: at admission, each of many rules is tried on the same object. */
+function changed(object: Json, operation: Operation): Json | undefined {
+  function unshared(value: unknown, [name, ...rest]: readonly string[]): unknown {
+    if (name === undefined || !isContainer(value)) return value;
+    const inner = memberOf(value, name);
+    const copy = Array.isArray(value) ? [...value] : { ...value };
+    return inner === undefined ? copy : Object.defineProperty(copy, name, { value: unshared(inner, rest) });
+  }
+  try {
+    return jsonPatch.applyOperation(unshared(object, namesIn(operation.path)) as Json, operation, true).newDocument;
+  } catch {
+    // The library's errors quote the object.
+    return undefined;
+  }
 }

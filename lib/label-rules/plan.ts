@@ -57,15 +57,33 @@ export function unsettled(rule: Rule, how: string): Finding {
 export function planObject(rules: readonly Rule[], object: Json, inScope: InScope): Plan {
   const budget = new Budget();
   const effectOf: EffectOf = (rule, now) => (inScope(rule, now) ? evaluate(rule, now, budget) : { type: 'none' });
-  const refused: Finding[] = [];
-  for (let left = rules; ; ) {
-    const { steps, findings } = converge(left, object, effectOf);
+  const steps: Step[] = [];
+  // A rule that was left out may fit the result. It must not be the cause of a second write.
+  for (let round = 0; round < MOST_PASSES; round++) {
+    const last = steps.at(-1);
+    const plan = withoutCulprits(rules, last ? asStored(last.after) : object, effectOf);
     if (budget.isSpent) return { steps: [], findings: [{ reason: 'RuleFailed', message: TOO_COSTLY.message }] };
-    const culprits = findings.filter(({ reason }) => reason === 'DoesNotConverge');
-    if (culprits.length === 0) return { steps, findings: [...refused, ...findings] };
-    refused.push(...culprits);
-    left = left.filter((rule) => !culprits.some((culprit) => culprit.rule === rule));
+    steps.push(...plan.steps);
+    if (plan.steps.length === 0 || !plan.findings.some(isUnsettled)) return { steps, findings: plan.findings };
   }
+  return { steps: [], findings: entangled(steps) };
+}
+
+const isUnsettled = ({ reason }: Finding): boolean => reason === 'DoesNotConverge';
+
+function entangled(steps: readonly Step[]): Finding[] {
+  const busy = [...new Set(steps.map(({ rule }) => rule))];
+  const how = `the rules ${busy.map(({ name }) => `"${name}"`).join(', ')} keep changing each other's input`;
+  return busy.map((rule) => unsettled(rule, how));
+}
+
+function withoutCulprits(rules: readonly Rule[], object: Json, effectOf: EffectOf): Plan {
+  const plan = converge(rules, object, effectOf);
+  const culprits = plan.findings.filter(isUnsettled);
+  if (culprits.length === 0) return plan;
+  const others = rules.filter((rule) => !culprits.some((culprit) => culprit.rule === rule));
+  const { steps, findings } = withoutCulprits(others, object, effectOf);
+  return { steps, findings: [...culprits, ...findings] };
 }
 
 function converge(rules: readonly Rule[], original: Json, effectOf: EffectOf): Plan {
@@ -73,16 +91,14 @@ function converge(rules: readonly Rule[], original: Json, effectOf: EffectOf): P
   for (let object = original; passes.length < MOST_PASSES; ) {
     const pass = onePass(rules, object, effectOf);
     const after = pass.steps.at(-1)?.after ?? object;
-    if (pass.findings.some(({ reason }) => reason === 'DoesNotConverge')) return pass;
+    if (pass.findings.some(isUnsettled)) return pass;
     // Rules may undo each other within a pass. The last one then wins, as it does at admission.
     if (isDeepStrictEqual(after, object))
       return { steps: passes.flatMap(({ steps }) => steps), findings: pass.findings };
     passes.push(pass);
     object = asStored(after);
   }
-  const busy = [...new Set(passes.slice(MOST_PASSES / 2).flatMap(({ steps }) => steps.map(({ rule }) => rule)))];
-  const how = `the rules ${busy.map(({ name }) => `"${name}"`).join(', ')} keep changing each other's input`;
-  return { steps: [], findings: busy.map((rule) => unsettled(rule, how)) };
+  return { steps: [], findings: entangled(passes.slice(MOST_PASSES / 2).flatMap(({ steps }) => steps)) };
 }
 
 function onePass(rules: readonly Rule[], object: Json, effectOf: EffectOf): Plan {
@@ -96,15 +112,30 @@ function onePass(rules: readonly Rule[], object: Json, effectOf: EffectOf): Plan
     } else if (effect.type === 'error') {
       findings.push({ rule, reason: 'RuleFailed', message: `rule "${rule.name}" is not applied: ${effect.message}` });
     } else if (effect.type === 'change') {
-      const { object: after, operations, inserts } = effect;
-      // Repeating such a rule until it stops could empty a list, or grow a label to its limit.
-      const again = effectOf(rule, asStored(after)).type;
-      if (again === 'change' || again === 'error')
-        findings.push(unsettled(rule, 'it would change its own result again'));
-      else steps.push({ rule, before, after, operations, inserts });
+      const step = settled(
+        { rule, before, after: effect.object, operations: effect.operations, inserts: effect.inserts },
+        effectOf,
+      );
+      if (step) steps.push(step);
+      else findings.push(unsettled(rule, 'it would change its own result again'));
     }
   }
   return { steps, findings };
+}
+
+/**
+ * A rule whose template reads a key that it also sets may need a second go. More is refused: repeating a rule until
+ * it stops could empty a list, or grow a label to its limit.
+ */
+function settled(step: Step, effectOf: EffectOf, mayRepeat = step.rule.payload.type === 'edit'): Step | undefined {
+  const again = effectOf(step.rule, asStored(step.after));
+  if (again.type === 'none') return step;
+  if (again.type !== 'change' || !mayRepeat) return undefined;
+  return settled(
+    { ...step, after: again.object, operations: [...step.operations, ...again.operations] },
+    effectOf,
+    false,
+  );
 }
 
 /** A write changes the resource version, and may change the generation. A rule that copies either never settles. */

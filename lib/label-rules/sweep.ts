@@ -30,8 +30,8 @@ export async function sweep(job: Job, covered: Covered, key: SweepKey): Promise<
       token = page.continue;
     } catch (error) {
       if (!hasStatus(error, 410) || token === undefined) throw error;
-      // What was done needs no second write, so starting again costs only reads.
-      return continueNow({ ...key, continue: undefined });
+      // The server offers a token for the same place in a newer snapshot. Starting again would cost only reads.
+      return continueNow({ ...key, continue: error.continueToken });
     }
     if (token === undefined) return done;
   }

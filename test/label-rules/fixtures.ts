@@ -32,7 +32,7 @@ export function compile(...rules) {
 /** The object after these rules, with what was reported. */
 export function outcome(rules, object, namespace?) {
   const { steps, findings } = planObject(compile(...rules), object, inNamespace(namespace));
-  const reported = findings.map(({ reason, rule }) => `${reason} ${rule.name}`);
+  const reported = findings.map(({ reason, rule }) => `${reason} ${rule?.name}`);
   return { object: steps.at(-1)?.after ?? object, steps, findings, reported };
 }
 

@@ -161,6 +161,11 @@ it('writes once what settles, and reports what does not or cannot be written', a
       path: '/spec/template/spec/tolerations/-',
       value: { key: 'spot', operator: 'Exists' },
     }),
+    respelt: patchWith({
+      op: 'add',
+      path: '/spec/template/spec/containers/-',
+      value: { name: 'side', image: 'example.invalid/side', resources: { limits: { cpu: '0.5' } } },
+    }),
     illegal: addLabels({ image: read('spec.template.spec.containers.0.image') }),
   };
   await arrange('loops', payloads, { resources: ['deployments'] });
@@ -172,6 +177,7 @@ it('writes once what settles, and reports what does not or cannot be written', a
   expect(spec.template.spec.tolerations.map(({ key }) => key)).toEqual(['arm', 'spot']);
   expect(await eventsIn(cluster, 'loops')).toEqual([
     expect.stringMatching(/^DoesNotConverge web: rule "grows"/),
+    expect.stringMatching(/^DoesNotConverge web: rule "respelt"/),
     expect.stringMatching(/^DoesNotConverge web: rule "version"/),
     expect.stringMatching(/^RuleFailed web: rule "illegal".*labels.image.*not a legal label value/),
   ]);

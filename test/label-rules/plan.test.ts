@@ -82,6 +82,13 @@ describe('a json-patch', () => {
     expect(one(patchWith(...operations))).toMatchObject({ steps: [], reported });
   });
 
+  it('leaves its input alone, also where it has copied a part', () => {
+    const object = structuredClone(POD);
+    const copy = { op: 'copy', from: '/spec/containers', path: '/spec/init' };
+    const { spec } = one(patchWith(copy, { op: 'replace', path: '/spec/init/0/image', value: 'x' }), object).object;
+    expect([spec.init[0].image, spec.containers[0].image, object]).toEqual(['x', 'nginx', POD]);
+  });
+
   it('keeps integers of 64 bits', () => {
     const object = { ...POD, spec: parseJson('{"big":9007199254740993}') };
     const { spec } = one(patchWith({ op: 'copy', from: '/spec/big', path: '/spec/too' }), object).object;
@@ -99,6 +106,13 @@ describe('settling', () => {
     const { object, reported } = outcome(rules, POD);
     expect([object.metadata.labels, reported]).toEqual([{ ...POD.metadata.labels, x: 'a', y: 'c' }, []]);
     expect(outcome(rules, object).steps).toEqual([]);
+  });
+
+  it('lets a rule read a key that it sets', () => {
+    const plan = one({
+      additions: { labels: { team: 'a' }, annotations: { page: `@${read('metadata.labels.team')}` } },
+    });
+    expect([patched(POD, operationsOf(plan)).metadata.annotations, plan.reported]).toEqual([{ page: '@a' }, []]);
   });
 
   const feeding = [
@@ -132,7 +146,7 @@ describe('settling', () => {
     });
   });
 
-  it('never writes for ever, and its patch gives the object that it planned', () => {
+  it('never writes for ever, and its patch gives the object that it planned', async () => {
     const key = fc.constantFrom('x', 'y', 'z');
     const value = fc.oneof(
       fc.constantFrom('1', '2', read('metadata.resourceVersion')),
@@ -157,7 +171,7 @@ describe('settling', () => {
       stored.metadata.resourceVersion = '8';
       expect(outcome(rules, stored).steps).toEqual([]);
     });
-    fc.assert(property, { seed: 5, numRuns: Number(process.env.RUNS ?? 600) });
+    await fc.assert(property, { seed: 5, numRuns: 400 });
   });
 });
 

@@ -68,7 +68,7 @@ describe('label selectors', () => {
     expect(matches({ 'label-selectors': ['namespace='] }, system)).toBe(true);
   });
 
-  it('reads back what was written, however it is spaced', () => {
+  it('reads back what was written, however it is spaced', async () => {
     const word = fc.stringMatching(/^[a-zA-Z0-9]([-\w.]{0,6}[a-z0-9])?$/);
     const key = fc.oneof(
       word,
@@ -99,12 +99,12 @@ describe('label selectors', () => {
         expect(parseLabelSelector(text)).toEqual(selector);
       },
     );
-    fc.assert(property, { ...SEEDED, numRuns: 300 });
+    await fc.assert(property, { ...SEEDED, numRuns: 300 });
   });
 
-  it('reads or refuses any text', () => {
+  it('reads or refuses any text', async () => {
     const text = fc.oneof(soupOf('a', '1', 'in', 'notin', ...' !=(),<>/.-'), fc.string({ unit: 'binary' }));
-    fc.assert(
+    await fc.assert(
       fc.property(text, (each) => readsOrRefuses(parseLabelSelector, each)),
       SEEDED,
     );
@@ -132,18 +132,18 @@ describe('field selectors', () => {
     expect(() => parseFieldSelector(selector)).toThrow(RuleError),
   );
 
-  it('reads back any value that was escaped', () => {
+  it('reads back any value that was escaped', async () => {
     const value = fc.oneof(soupOf(...'a\\,=! \n'), fc.string());
     const term = fc.record({ path: fc.stringMatching(/^[a-z./]{1,9}$/), isNegated: fc.boolean(), value });
     const write = ({ path, isNegated, value }) => `${path}${isNegated ? '!=' : '='}${value.replace(/[\\,=]/g, '\\$&')}`;
-    fc.assert(
+    await fc.assert(
       fc.property(fc.array(term), (terms) => void expect(parseFieldSelector(terms.map(write).join())).toEqual(terms)),
       SEEDED,
     );
   });
 
-  it('reads or refuses any text', () => {
-    fc.assert(
+  it('reads or refuses any text', async () => {
+    await fc.assert(
       fc.property(soupOf(...'a.\\,=! '), (text) => readsOrRefuses(parseFieldSelector, text)),
       SEEDED,
     );

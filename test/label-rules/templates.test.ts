@@ -90,7 +90,7 @@ it.each([
   ['output', '{{ range . }}{{ printf "%100000s" "" }}{{ end }}', 'more text than the limit of 262144'],
 ])('stops runaway %s', (_what, text, message) => expect(() => render(text)).toThrow(message));
 
-it('renders or refuses any text', () => {
+it('renders or refuses any text', async () => {
   const pieces = [
     '{{',
     '{{',
@@ -116,26 +116,26 @@ it('renders or refuses any text', () => {
     soup.map((some) => some.join('')),
     soup.map((some) => `{{${some.join(' ')}}}`),
   );
-  fc.assert(
+  await fc.assert(
     fc.property(text, (each) => void expect(attempt(each, POD)).toBeDefined()),
     SEEDED,
   );
 });
 
-it('gives any quoted text back as it was', () => {
+it('gives any quoted text back as it was', async () => {
   const property = fc.property(fc.string({ unit: 'binary' }), (text) => {
     expect(render(`{{ ${render('{{ printf "%q" .a }}', { a: text })} }}`)).toBe(text);
   });
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
 });
 
-it('needs no more than metadata where it says so', () => {
+it('needs no more than metadata where it says so', async () => {
   let checked = 0;
   const property = fc.property(templates, (text) => {
     if (!readsOnlyMetadata(parseTemplate(text))) return;
     checked++;
     expect(attempt(text, { ...POD, spec: undefined })).toEqual(attempt(text, POD));
   });
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
   expect(checked).toBeGreaterThan(100);
 });

@@ -90,10 +90,13 @@ export const ESCAPES = { a: '\x07', b: '\b', f: '\f', n: '\n', r: '\r', t: '\t',
 
 function unescaped(text: string, offset: number): string {
   // \x and octal escapes are bytes, which stand for a character only in ASCII.
-  return text.replace(/\\(x[0-7][\da-fA-F]|u[\da-fA-F]{4}|U000[\da-fA-F]{5}|[01][0-7]{2}|.)/g, (all, code: string) => {
-    if (code.length > 1) return String.fromCodePoint(Number(/^\d/.test(code) ? `0o${code}` : `0x${code.slice(1)}`));
-    const known = code === "'" ? code : ESCAPES[code as keyof typeof ESCAPES];
-    if (!known) throw errorAt(offset, `the escape ${all} is not supported`);
-    return known;
-  });
+  return text.replace(
+    /\\(x[0-7][\da-fA-F]|u[\da-fA-F]{4}|U00(?:0[\da-fA-F]|10)[\da-fA-F]{4}|[01][0-7]{2}|.)/g,
+    (all, code: string) => {
+      if (code.length > 1) return String.fromCodePoint(Number(/^\d/.test(code) ? `0o${code}` : `0x${code.slice(1)}`));
+      const known = code === "'" ? code : ESCAPES[code as keyof typeof ESCAPES];
+      if (!known) throw errorAt(offset, `the escape ${all} is not supported`);
+      return known;
+    },
+  );
 }

@@ -59,7 +59,7 @@ export function isTrue(value: Value): boolean {
 
 export function typeOf(value: Value): string {
   if (value === undefined) return 'a missing value';
-  if (value instanceof Flat) return 'the object';
+  if (value instanceof Flat) return 'map[string]string';
   return typeof value === 'string' ? 'string' : typeof value === 'bigint' ? 'int' : 'bool';
 }
 
