@@ -43,7 +43,7 @@ describe('image references', () => {
     expect(() => parseImageReference(text)).toThrow(cause);
   });
 
-  it('either refuses any text, or gives a repository that is safe on a command line and reads the same again', () => {
+  it('either refuses any text, or gives a repository that is safe on a command line and reads the same again', async () => {
     const pieces = fc.constantFrom(
       'a',
       'B',
@@ -65,7 +65,7 @@ describe('image references', () => {
       ']',
     );
     let accepted = 0;
-    fc.assert(
+    await fc.assert(
       fc.property(fc.string({ unit: pieces, maxLength: 7 }), (text) => {
         const image = runningImage({ name: 'c', specImage: text, image: text, imageID: `${text}@${A}` });
         if ('problem' in image) return /invalid|names no/.test(image.problem);
@@ -107,11 +107,11 @@ describe('names', () => {
     expect(scanNames(spec('Pod', 'a'.repeat(250), 'app'))[0]).toBe(`pod-${'a'.repeat(239)}-app-1eecf`);
   });
 
-  it('is always a valid object name', () => {
+  it('is always a valid object name', async () => {
     const name = fc
       .tuple(fc.nat(250), fc.string({ unit: fc.constantFrom('a', '.', '-', ':', 'Z'), maxLength: 20, size: 'max' }))
       .map(([length, tail]) => 'a'.repeat(length) + tail);
-    fc.assert(
+    await fc.assert(
       fc.property(name, (workload) => {
         for (const each of scanNames(spec('Pod', workload, 'app'))) {
           expect(each).toMatch(/^(?=.{1,253}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/);
