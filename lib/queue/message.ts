@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { chunk } from '../collections.ts';
+import { chunk, uniqueBy } from '../collections.ts';
 import type { Key, Wake } from './route.ts';
 
 export const MOST_KEYS = 100;
@@ -60,13 +60,16 @@ export function checked<T>(value: unknown, schema: z.ZodType<T>): T {
   );
 }
 
-/** Packs keys into as few messages as the limits allow. */
+/** Packs keys, each once, into as few messages as the limits allow. */
 export function pack(wakes: Iterable<Wake>, attempt = 0): Parcel[] {
   const lanes = Map.groupBy(wakes, ({ queue, cluster, group }) => JSON.stringify([queue, cluster, group]));
   return [...lanes.values()].flatMap((lane) => {
     const [{ queue, cluster, group }] = lane as [Wake];
     const parts = chunk(
-      lane.map(({ key }) => key),
+      uniqueBy(
+        lane.map(({ key }) => key),
+        (key) => JSON.stringify(key),
+      ),
       MOST_KEYS,
     ).flatMap(halveUntilSmall);
     return parts.map((keys) => ({ queue, group, message: { version: 1, cluster, keys, attempt } }));
