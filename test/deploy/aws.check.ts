@@ -1,0 +1,304 @@
+import { cpSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import * as iam from '@aws-sdk/client-iam';
+import { GetFunctionConfigurationCommand, LambdaClient } from '@aws-sdk/client-lambda';
+import { GetParametersByPathCommand, SSMClient } from '@aws-sdk/client-ssm';
+import { beforeAll, expect, it } from 'vitest';
+import { parse, parseAllDocuments } from 'yaml';
+import { buildArtifacts } from '../../infra/artifacts.ts';
+import { ROOT } from '../../infra/bundle.ts';
+import { entrySchema } from '../../lib/fleet/entry.ts';
+import { ssmFleet } from '../../lib/fleet/ssm.ts';
+import { ROUTES } from '../../lib/functions.ts';
+import { openStage } from '../../lib/join/stage.ts';
+import { KubeReader } from '../../lib/kube/reader.ts';
+import { CONFIG_MAPS } from '../../lib/kube/resources.ts';
+import { Poller } from '../../lib/local/poller.ts';
+import { Queues, sqsClient } from '../../lib/queue/queues.ts';
+import { SCANS } from '../../lib/scans/scan.ts';
+import { SETTINGS_CONFIG_MAP } from '../../lib/settings/settings.ts';
+import { createLog } from '../../lib/telemetry/log.ts';
+import { clusterPolicy, HOME, KYVERNO_CRDS, LEGACY, operatorOutput, source } from '../exceptions/fixtures.ts';
+import { ashore, reconcileOnce, tempFile } from '../rig/ashore.ts';
+import { startCluster } from '../rig/cluster.ts';
+import { writeKubeconfig } from '../rig/control-plane.ts';
+import { runningPod } from '../rig/objects.ts';
+import { freePort, output, run, tempDir } from '../rig/processes.ts';
+import { startRegistry } from '../rig/registry.ts';
+import { CLEAN } from '../scans/fixtures.ts';
+import { DATABASE_CRD, installed, NOTHING, watcher } from '../webhooks/fixtures.ts';
+import { FORWARDER, helmEnvironment, named, startFunction, startPod } from './artifacts.ts';
+import { startMoto, TOOLS } from './moto.ts';
+
+const [OWN, OTHER] = ['123456789012', '444455556666'];
+const IMAGE = ['--image', 'registry.example/ashore:1'];
+const TEMPLATE = '.serverless/cloudformation-template-update-stack.json';
+
+let moto, service, lab, stage, deadServer;
+
+const osls = (...args: string[]) =>
+  output('osls', [...args, '--stage=test'], {
+    cwd: service,
+    env: { ...process.env, HOME: service, SLS_TELEMETRY_DISABLED: '1' },
+  });
+const cluster = (...args: string[]) => ashore(['cluster', ...args, '--stage=test'], helmEnvironment());
+const succeeds = async (...args: string[]) => {
+  const result = await cluster(...args);
+  expect(result.code, result.stderr).toBe(0);
+  return result;
+};
+const entryOf = (name: string) => stage.parameters.read(`clusters/${name}`, entrySchema);
+const parameters = async () =>
+  (
+    await new SSMClient().send(
+      new GetParametersByPathCommand({ Path: '/ashore/test', Recursive: true, MaxResults: 10 }),
+    )
+  ).Parameters;
+
+async function senders(name: string, client = stage.iam) {
+  const [{ Roles }, { Users }] = [
+    await client.send(new iam.ListRolesCommand()),
+    await client.send(new iam.ListUsersCommand()),
+  ];
+  return [...Roles, ...Users].filter(({ RoleName, UserName }) =>
+    (RoleName ?? UserName).startsWith(`ashore-test-${name}-`),
+  );
+}
+const trustOf = (role) => JSON.parse(decodeURIComponent(role.AssumeRolePolicyDocument)).Statement[0];
+
+beforeAll(async () => {
+  service = tempDir();
+  cpSync(join(ROOT, 'serverless.yml'), join(service, 'serverless.yml'));
+  symlinkSync(join(ROOT, 'infra'), join(service, 'infra'));
+  [moto, lab] = await Promise.all([
+    startMoto(),
+    startCluster({ name: 'lab', crds: [DATABASE_CRD, ...KYVERNO_CRDS], controllers: ['serviceaccount-token'] }),
+    buildArtifacts(join(service, 'dist')),
+  ]);
+  deadServer = { server: `https://127.0.0.1:${await freePort()}`, ca: lab.ca };
+});
+
+it('packages with no AWS, in a VPC too, and passes cfn-lint', async () => {
+  const file = join(service, 'serverless.yml');
+  const original = readFileSync(file, 'utf8');
+  writeFileSync(
+    file,
+    original.replace(/^ {2}# (prod:| {2}.*)$/gm, (_, line) => `  ${line.replace('prod', 'test')}`),
+  );
+  await osls('package');
+  writeFileSync(file, original);
+
+  const { Resources, Parameters } = JSON.parse(readFileSync(join(service, TEMPLATE), 'utf8'));
+  expect(Resources.CleanupLambdaFunction.Properties.VpcConfig.SubnetIds).toContain(Parameters.FirstSubnet.Default);
+  expect(Parameters.AlarmAddress.Default).toBe('platform@example.com');
+  expect(await run(join(TOOLS, 'cfn-lint'), [join(service, TEMPLATE)])).toMatchObject({ code: 0, stdout: '' });
+});
+
+it('deploys', async () => {
+  const config = tempFile(
+    'config',
+    `[default]\n[profile other]\nrole_arn = arn:aws:iam::${OTHER}:role/admin\ncredential_source = Environment\n`,
+  );
+  Object.assign(process.env, { AWS_ENDPOINT_URL: moto.endpoint, AWS_CONFIG_FILE: config });
+  await osls('deploy');
+  stage = await openStage({ stage: 'test' });
+
+  expect(stage.stack.output('FleetPath')).toBe('/ashore/test');
+  expect((await succeeds('list')).stdout).toContain('The fleet is empty');
+});
+
+it('joins a cluster and waits for its heartbeat, and changes nothing the second time', async () => {
+  const values = tempFile('lab.yaml', 'settings:\n  audits: {kinds: [Pod]}\n  labelRules: {mode: off}\n');
+  const adding = cluster(
+    'add',
+    'lab',
+    '--kubeconfig',
+    lab.adminKubeconfig,
+    '--values',
+    values,
+    '--timeout=150s',
+    ...IMAGE,
+  );
+  const failure = adding.then(({ stderr }) => Promise.reject(new Error(stderr)));
+  await Promise.race([failure, expect.poll(() => lab.refresh(FORWARDER)).toBeDefined()]);
+
+  const { data } = await lab.refresh(named('v1', 'Secret', 'ashore-system', 'ashore-aws'));
+  const env = Object.fromEntries(Object.entries(data).map(([name, value]) => [name, atob(value)]));
+  const prefix = `${moto.endpoint}/${OWN}/ashore-test-`;
+  const forwarder = await startPod(lab, await lab.refresh(FORWARDER), join(service, 'dist/forwarder'), {
+    env,
+    args: [`--queue-url-prefix=${prefix}`],
+  });
+  const deployed = await new LambdaClient().send(
+    new GetFunctionConfigurationCommand({ FunctionName: 'ashore-test-cleanup' }),
+  );
+  const variables = { ...process.env, ...deployed.Environment.Variables, ASHORE_QUEUE_URL_PREFIX: prefix };
+  const { invoke } = await startFunction(join(service, 'dist/functions/cleanup.zip'), 300, variables);
+  // moto gives every message one SenderId.
+  const [{ UserId: SenderId }] = await senders('lab');
+  const handler = ({ Records }) =>
+    invoke({ Records: Records.map((record) => ({ ...record, attributes: { ...record.attributes, SenderId } })) });
+  const [sqs, stopped] = [sqsClient(), new AbortController()];
+  const mapping = {
+    name: 'cleanup',
+    queueName: 'cleanup.fifo',
+    handler,
+    timeoutSeconds: 300,
+    batchSize: 10,
+    concurrency: 1,
+  };
+  void new Poller(mapping, sqs, { queues: new Queues(sqs, prefix), log: createLog(console.log) }).run(stopped.signal);
+  const added = await adding;
+  stopped.abort();
+  await forwarder.stop();
+  expect(added).toMatchObject({ code: 0, stdout: '', stderr: expect.stringContaining('lab: joined: forwarder') });
+  expect(added.stderr).not.toContain(env.AWS_SECRET_ACCESS_KEY);
+
+  const member = await ssmFleet(new SSMClient(), '/ashore/test', []).member('lab');
+  const settings = await new KubeReader(member.connect('cleanup')).get(CONFIG_MAPS, SETTINGS_CONFIG_MAP);
+  expect(parse(settings.data['config.yaml'])).toMatchObject({ labelRules: { mode: 'off' } });
+
+  const versions = () =>
+    lab.kubectl([
+      'get',
+      'deploy,cm,sa,secret',
+      '-A',
+      '-l',
+      'ashore.dev/installed',
+      '-o',
+      'jsonpath={..resourceVersion}',
+    ]);
+  const before = [await versions(), await parameters()];
+  expect((await succeeds('add', 'lab', '--kubeconfig', lab.adminKubeconfig)).stderr).toContain('already registered');
+  expect([await versions(), await parameters()]).toEqual(before);
+  expect(JSON.parse((await succeeds('list', '--json')).stdout).clusters).toMatchObject([
+    { name: 'lab', server: lab.server, lastHeartbeat: expect.any(String) },
+  ]);
+});
+
+it('refuses a second name for a cluster, and a second cluster for a name', async () => {
+  const twice = await cluster('add', 'again', '--kubeconfig', lab.adminKubeconfig, '--context=lab', ...IMAGE);
+  const elsewhere = writeKubeconfig([{ name: 'lab', server: deadServer.server, ca: 'another', token: 'none' }]);
+  const taken = await cluster('add', 'lab', '--kubeconfig', elsewhere, ...IMAGE);
+
+  expect(twice).toMatchObject({ code: 1, stderr: expect.stringContaining('has joined as "lab"') });
+  expect(taken).toMatchObject({ code: 1, stderr: expect.stringContaining(`the name belongs to ${lab.server}`) });
+  expect(await senders('again')).toEqual([]);
+});
+
+it('removes it, with its webhook, and lists what stays until told to delete it', async () => {
+  const image = await (await startRegistry()).push('shop/api', CLEAN);
+  const foreign = operatorOutput('theirs', 'no-host-network', ['web*'], { labels: {} });
+  for (const object of [
+    watcher('db'),
+    clusterPolicy('no-host-network'),
+    source('api', ['no-host-network']),
+    foreign,
+    runningPod('shop', 'api', { app: image }),
+  ])
+    await lab.apply(object);
+  await reconcileOnce([lab]);
+  expect((await installed(lab)).configuration).toBeDefined();
+
+  const { stderr } = await succeeds('remove', 'lab', '--kubeconfig', lab.adminKubeconfig);
+  expect(stderr).toMatch(
+    /these stay.*1 ContainerImageScan, 1 ConfigAuditReport\n.*in force.*\n.*kyverno.io policy-exceptions\/api\n/,
+  );
+  expect([await installed(lab), await senders('lab'), await parameters()]).toEqual([NOTHING, [], []]);
+  expect(
+    await lab.kubectl([
+      'get',
+      'clusterroles,clusterrolebindings,roles,rolebindings,secrets,sa,deploy,cm,leases',
+      '-A',
+      '-o',
+      'name',
+    ]),
+  ).not.toMatch(/ashore|skr-webhook/);
+
+  await succeeds(
+    'remove',
+    'lab',
+    '--kubeconfig',
+    lab.adminKubeconfig,
+    '--context=lab',
+    '--delete-reports',
+    '--delete-exceptions',
+  );
+  expect([await lab.list(SCANS), await lab.list(LEGACY, HOME)]).toMatchObject([[], [{ metadata: { name: 'theirs' } }]]);
+});
+
+it('joins a file of EKS clusters for GitOps, across accounts, and removes them when they are dead', async () => {
+  const [east, west] = [moto.addEksCluster('east', OWN, deadServer), moto.addEksCluster('west', OTHER, deadServer)];
+  const accessRole = `arn:aws:iam::${OTHER}:role/ashore-access`;
+  const file = tempFile(
+    'clusters.yaml',
+    JSON.stringify({
+      defaults: { image: IMAGE[1] },
+      clusters: [
+        { name: 'east', eks: east.cluster.arn },
+        { name: 'west', eks: west.cluster.arn, awsProfile: 'other', sender: 'pod-identity', accessRole },
+        { name: 'lost', eks: 'lost' },
+      ],
+    }),
+  );
+  const add = () => cluster('add', '--file', file, '--print-values', '--no-wait');
+  const first = await add();
+  expect(first).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/lost: there is no EKS cluster lost.*not joined: lost\n$/s),
+  });
+
+  const [[eastRole], [westRole]] = [await senders('east'), await senders('west')];
+  const values = Object.fromEntries(
+    parseAllDocuments(first.stdout).map((document) => [document.get('cluster'), document.toJS()]),
+  );
+  expect(values).toMatchObject({ east: { aws: { roleArn: eastRole.Arn }, functionTokens: false }, west: { aws: {} } });
+  expect(await entryOf('east')).toMatchObject({ senderRoleId: eastRole.RoleId, eks: { arn: east.cluster.arn } });
+  expect(trustOf(eastRole).Condition.StringEquals['oidc.eks.eu-west-1.amazonaws.com/id/east:sub']).toEqual([
+    'system:serviceaccount:ashore-system:ashore-forwarder',
+    'system:serviceaccount:kyma-system:skr-webhook',
+  ]);
+  expect([...east['access-entries'].values()].map(({ kubernetesGroups }) => kubernetesGroups)).toEqual(
+    ROUTES.map(({ name }) => [`ashore:${name}`]),
+  );
+  expect([...west['access-entries'].values()]).toMatchObject([
+    { principalArn: accessRole, username: 'ashore:{{SessionName}}' },
+  ]);
+  const podRole = trustOf(westRole).Condition.ArnEquals['aws:PrincipalArn'];
+  const associations = [...west['pod-identity-associations']];
+  expect([podRole, westRole.Arn].map((arn) => arn.split(':')[4])).toEqual([OTHER, OWN]);
+  expect(associations.map(([, each]) => [each.roleArn, each.targetRoleArn])).toEqual(
+    Array(2).fill([podRole, westRole.Arn]),
+  );
+
+  expect((await add()).stderr.match(/already registered/g)).toHaveLength(2);
+  expect([...west['pod-identity-associations']]).toEqual(associations);
+
+  expect(await cluster('remove', 'west')).toMatchObject({ code: 1, stderr: expect.stringContaining('--aws-profile') });
+  expect((await succeeds('remove', 'west', '--aws-profile=other')).stderr).toContain(
+    'nothing in the cluster was touched',
+  );
+  moto.clusters.delete('east');
+  expect((await succeeds('remove', 'east')).stderr).toContain('EKS no longer has it');
+  expect([west['access-entries'].size, west['pod-identity-associations'].size]).toEqual([0, 0]);
+  expect([await senders('east'), await senders('west'), await parameters()]).toEqual([[], [], []]);
+});
+
+it('stores the fleet settings, and prints them without passwords', async () => {
+  const text =
+    'hub: east\nregistries:\n  - host: Registry.Example\n    credentials: {username: robot, password: hunter2}\n';
+  await succeeds('settings', tempFile('fleet.yaml', text));
+  const { stdout } = await succeeds('settings');
+
+  expect(await ssmFleet(new SSMClient(), '/ashore/test', []).settings()).toMatchObject({
+    registries: [{ credentials: { password: 'hunter2' } }],
+  });
+  expect(parse(stdout)).toEqual({
+    hub: 'east',
+    registries: [{ host: 'registry.example', credentials: { username: 'robot', password: '(hidden)' } }],
+  });
+  expect(await cluster('settings', tempFile('fleet.yaml', stdout))).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('in place of a password'),
+  });
+});
