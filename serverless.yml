@@ -50,11 +50,12 @@ custom:
     maximumConcurrency: ${param:concurrency}
     functionResponseType: ReportBatchItemFailures
 
+# Roles are given by !Sub, since for a name or a !GetAtt the framework adds a DependsOn that cfn-lint rejects.
 functions:
   reconcile-scans:
     <<: *function
     package: { artifact: dist/functions/reconcile-scans.zip }
-    role: ReconcileScansRole
+    role: !Sub ${ReconcileScansRole.Arn}
     timeout: 120
     events:
       - sqs: { <<: *queue, arn: !GetAtt ReconcileScansQueue.Arn }
@@ -62,7 +63,7 @@ functions:
   scan-image:
     <<: *function
     package: { artifact: dist/functions/scan-image.zip }
-    role: ScanImageRole
+    role: !Sub ${ScanImageRole.Arn}
     timeout: 900
     memorySize: 3008
     ephemeralStorageSize: 10240
@@ -80,7 +81,7 @@ functions:
   sync-webhooks:
     <<: *function
     package: { artifact: dist/functions/sync-webhooks.zip }
-    role: SyncWebhooksRole
+    role: !Sub ${SyncWebhooksRole.Arn}
     timeout: 120
     memorySize: 512
     events:
@@ -89,7 +90,7 @@ functions:
   deliver-events:
     <<: *function
     package: { artifact: dist/functions/deliver-events.zip }
-    role: DeliverEventsRole
+    role: !Sub ${DeliverEventsRole.Arn}
     timeout: 60
     memorySize: 512
     events:
@@ -98,7 +99,7 @@ functions:
   sync-exceptions:
     <<: *function
     package: { artifact: dist/functions/sync-exceptions.zip }
-    role: SyncExceptionsRole
+    role: !Sub ${SyncExceptionsRole.Arn}
     timeout: 120
     memorySize: 512
     events:
@@ -107,7 +108,7 @@ functions:
   audit-configs:
     <<: *function
     package: { artifact: dist/functions/audit-configs.zip }
-    role: AuditConfigsRole
+    role: !Sub ${AuditConfigsRole.Arn}
     timeout: 600
     memorySize: 2048
     layers: [!Ref TrivyLambdaLayer]
@@ -117,7 +118,7 @@ functions:
   purge-reports:
     <<: *function
     package: { artifact: dist/functions/purge-reports.zip }
-    role: PurgeReportsRole
+    role: !Sub ${PurgeReportsRole.Arn}
     timeout: 300
     memorySize: 2048
     layers: [!Ref TrivyLambdaLayer]
@@ -127,7 +128,7 @@ functions:
   apply-label-rules:
     <<: *function
     package: { artifact: dist/functions/apply-label-rules.zip }
-    role: ApplyLabelRulesRole
+    role: !Sub ${ApplyLabelRulesRole.Arn}
     timeout: 300
     events:
       - sqs: { <<: *queue, arn: !GetAtt ApplyLabelRulesQueue.Arn }
@@ -135,7 +136,7 @@ functions:
   cleanup:
     <<: *function
     package: { artifact: dist/functions/cleanup.zip }
-    role: CleanupRole
+    role: !Sub ${CleanupRole.Arn}
     # For its version, which tells whether a report is stale.
     layers: [!Ref TrivyLambdaLayer]
     timeout: 300
@@ -146,7 +147,7 @@ functions:
   wake:
     <<: *function
     package: { artifact: dist/functions/wake.zip }
-    role: WakeRole
+    role: !Sub ${WakeRole.Arn}
     timeout: 30
     memorySize: 256
     # It talks to SQS alone.

@@ -43,7 +43,7 @@ forwarder:
     requests: { cpu: 20m, memory: 96Mi }
     limits: { memory: 128Mi }
   # With the limit above, these hold 10,000 pods.
-  nodeOptions: --max-semi-space-size=1 --max-old-space-size=64
+  nodeFlags: [--max-semi-space-size=1, --max-old-space-size=64, --no-turbofan]
   env: []
   podAnnotations: {}
   nodeSelector: {}

@@ -31,8 +31,6 @@ export const STACK = {
     ASHORE_FUNCTION_ROLE_IDS: { 'Fn::Join': [',', LANES.map(({ name }) => attribute(roleId(name), 'RoleId'))] },
   },
   resources: {
-    // The framework adds a DependsOn for each function's role, which cfn-lint finds redundant.
-    Metadata: { 'cfn-lint': { config: { ignore_checks: ['W3005'] } } },
     Parameters: { FirstSubnet: text("self:provider.vpc.subnetIds.0, ''"), AlarmAddress: text('param:alarmEmail') },
     Conditions: { InVpc: isSet('FirstSubnet'), HasAlarmEmail: isSet('AlarmAddress') },
     Resources: { ...STORE, ...QUEUES, ...ROLES, ...ALARMS, ...DASHBOARD },

@@ -46,10 +46,10 @@ export async function startPod(cluster, deployment, bundleDir: string, { env = {
   writeFileSync(join(account, 'token'), token);
   writeFileSync(join(account, 'ca.crt'), cluster.ca);
   const dockerfile = readFileSync(join(ROOT, 'infra/Dockerfile'), 'utf8');
-  const [program, entry] = JSON.parse(/^ENTRYPOINT (.*)/m.exec(dockerfile)[1]);
+  const [program, ...rest] = containers[0].command ?? JSON.parse(/^ENTRYPOINT (.*)/m.exec(dockerfile)[1]);
   const { hostname, port: apiPort } = new URL(cluster.server);
   const local = [`--service-account-dir=${account}`, '--address=127.0.0.1', `--port=${port}`];
-  const running = startProcess(program, [entry.replace('/app', app), ...containers[0].args, ...local, ...args], {
+  const running = startProcess(program, [...rest.map((word) => word.replace(/^\/app/, app)), ...containers[0].args, ...local, ...args], {
     ...process.env,
     KUBECONFIG: '',
     KUBERNETES_SERVICE_HOST: hostname,

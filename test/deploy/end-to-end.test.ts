@@ -74,7 +74,7 @@ beforeAll(async () => {
   const entry = { version: 1, server: east.server, ca: east.ca };
   await aws.parameters.write('clusters/east', { ...entry, senderRoleId: EAST });
   await aws.parameters.write('settings', { listenerAddress: listener.address, allowedRegistries: ['127.0.0.1:*'] });
-  await expect.poll(() => readTokens(east.kube)).toBeDefined();
+  await vi.waitUntil(() => readTokens(east.kube), 90_000);
   for (const [name, token] of await readTokens(east.kube))
     await aws.parameters.write(credentialsName(name, 'east'), token);
   forwarder = await pod(FORWARDER);

@@ -8,7 +8,7 @@ import { messageSchema, timerSchema } from '../../lib/queue/message.ts';
 import { deadLetterQueue, TIMER_DEAD_LETTER_QUEUE, TIMER_QUEUE, workQueue } from '../../lib/queue/queues.ts';
 import { wake } from '../../lib/queue/route.ts';
 import { CLEANUP_PERIOD_SECONDS } from '../../lib/runtime/runtime.ts';
-import { permissionsOf, permits, RESOURCES, resolve, SENDER_PERMISSIONS, SERVICE } from './template.ts';
+import { permissionsOf, permits, RESOURCES, resolve, roleOf, SENDER_PERMISSIONS, SERVICE } from './template.ts';
 
 const FUNCTIONS = [...ROUTES, WAKE];
 const NAMES = FUNCTIONS.map(({ name }) => name).sort();
@@ -51,7 +51,7 @@ describe.each(FUNCTIONS)('$name', ({ name, timeoutSeconds, batchSize }) => {
         maxReceiveCount: MOST_RECEIVES,
       },
     });
-    const receiving = resolve(RESOURCES[definition.role].Properties.Policies[0]).PolicyDocument.Statement.at(-1);
+    const receiving = resolve(roleOf(name).Policies[0]).PolicyDocument.Statement.at(-1);
     expect(lastPart(receiving.Resource)).toBe(queue.QueueName);
   });
 

@@ -9,7 +9,7 @@ const tag = (name: string) => ({ tag: `!${name}`, resolve: (text: string) => ({ 
 
 export const SERVICE = parse(readFileSync(join(ROOT, 'serverless.yml'), 'utf8'), {
   merge: true,
-  customTags: [tag('Ref'), tag('GetAtt')],
+  customTags: [tag('Ref'), tag('GetAtt'), tag('Sub')],
 });
 export const RESOURCES = STACK.resources.Resources;
 export const ACCOUNT = '111122223333';
@@ -62,9 +62,12 @@ function permissionsIn({ Statement }): Permission[] {
   );
 }
 
-/** What the function's own code may do, under the role that serverless.yml gives it. */
+/** The role that serverless.yml gives a function. */
+export const roleOf = (name: string) => RESOURCES[/\w+/.exec(SERVICE.functions[name].role.Sub)[0]].Properties;
+
+/** What the function's own code may do. */
 export function permissionsOf(functionName: string) {
-  const { Policies } = RESOURCES[SERVICE.functions[functionName].role].Properties;
+  const { Policies } = roleOf(functionName);
   return permissionsIn(Policies.find(({ PolicyName }) => PolicyName === 'work').PolicyDocument);
 }
 

@@ -111,6 +111,7 @@ cleanup reconcile-scans scan-image audit-configs purge-reports sync-webhooks del
 - { who: [sync-webhooks], apiGroups: [operator.kyma-project.io], resources: [watchers/status], verbs: [patch] }
 - { who: [sync-webhooks], {{ $feeds }}, verbs: [get, create, patch, delete] }
 {{- if .byWatch }}
+- { who: [cleanup], {{ $feeds }}, verbs: [get] }
 - { who: [forwarder], {{ $feeds }}, verbs: [get, list, watch] }
 {{- include "ashore.grantEach" (list "forwarder" "list, watch" .Values.watchers.targets) }}
 {{- end }}
@@ -119,7 +120,7 @@ cleanup reconcile-scans scan-image audit-configs purge-reports sync-webhooks del
 {{- if .active.labelRules }}
 {{- $rules := include "ashore.configMap" .rules }}
 - { who: [forwarder, webhook-server], {{ $rules }}, verbs: [get, list, watch] }
-- { who: [apply-label-rules, sync-webhooks], {{ $rules }}, verbs: [get] }
+- { who: [apply-label-rules, sync-webhooks, cleanup], {{ $rules }}, verbs: [get] }
 - { who: [forwarder], resources: [namespaces], verbs: [list, watch] }
 - { who: [apply-label-rules], resources: [namespaces], verbs: [get] }
 {{- include "ashore.grantEach" (list "forwarder" "list, watch" .Values.labelRules.targets) }}

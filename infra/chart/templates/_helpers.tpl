@@ -69,7 +69,7 @@ imagePullSecrets:
 {{- end }}
 {{- end }}
 
-{{/* A one-pod Deployment from the image, with its Service. It takes root, name, args, resources, env and annotations. */}}
+{{/* A one-pod Deployment from the image, with its Service. It takes root, name, args and resources, and may take more. */}}
 {{- define "ashore.workload" -}}
 {{- $values := .root.Values }}
 apiVersion: apps/v1
@@ -105,6 +105,9 @@ spec:
       containers:
         - name: {{ trimPrefix "ashore-" .name }}
           image: {{ include "ashore.image" .root | quote }}
+          {{- with .command }}
+          command: {{ toJson . }}
+          {{- end }}
           args: {{ toJson .args }}
           {{- with .env }}
           env: {{ toJson . }}

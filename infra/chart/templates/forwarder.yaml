@@ -1,12 +1,13 @@
 {{- $cluster := required "cluster is required; 'ashore cluster add --print-values' prints it" .Values.cluster }}
 {{- $queues := required "queueUrlPrefix is required; 'ashore cluster add --print-values' prints it" .Values.queueUrlPrefix }}
 {{- /* Without credentials of its own it must fail, and not send under its node's role. */}}
-{{- $env := list (dict "name" "NODE_OPTIONS" "value" .Values.forwarder.nodeOptions) (dict "name" "AWS_EC2_METADATA_DISABLED" "value" "true") }}
+{{- $env := list (dict "name" "AWS_EC2_METADATA_DISABLED" "value" "true") }}
 {{ include "ashore.podAccount" (dict "name" "ashore-forwarder" "namespace" "ashore-system" "values" .Values) }}
 ---
 {{ include "ashore.workload" (dict
   "root" .
   "name" "ashore-forwarder"
+  "command" (concat (list "node") .Values.forwarder.nodeFlags (list "/app/index.mjs"))
   "args" (list "forward" (printf "--cluster=%v" $cluster) (printf "--queue-url-prefix=%v" $queues) "--port=8080")
   "env" (concat $env .Values.forwarder.env)
   "secret" .Values.aws.credentialsSecret
