@@ -90,7 +90,7 @@ function resourceOf({ name, description, metric, ...rule }: Alarm): object {
   };
 }
 
-export const ALARM_IDS: readonly string[] = ALL.map(alarmId);
+export const ALARM_NAMES: readonly string[] = ALL.map(({ name }) => name);
 
 export const ALARMS: Resources = {
   // Not encrypted: CloudWatch cannot publish under the AWS-managed key, and an alarm names no cluster.

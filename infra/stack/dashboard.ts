@@ -1,4 +1,4 @@
-import { ALARM_IDS } from './alarms.ts';
+import { ALARM_NAMES } from './alarms.ts';
 import { type Resources, sub } from './cloudformation.ts';
 import { LANES } from './queues.ts';
 
@@ -20,12 +20,18 @@ const queues = (metric: string, which: 'queue' | 'dead'): Series[] =>
 const functions = (metric: string): Series[] =>
   LANES.map(({ name }) => ['AWS/Lambda', metric, 'FunctionName', `{AWS::StackName}-${name}`, { label: name }]);
 
+const ALARM_ARN = 'arn:{AWS::Partition}:cloudwatch:{AWS::Region}:{AWS::AccountId}:alarm:{AWS::StackName}';
+
 const widgets = [
   {
     type: 'alarm',
     width: 24,
     height: 5,
-    properties: { title: 'Alarms', sortBy: 'stateUpdatedTimestamp', alarms: ALARM_IDS.map((id) => `{${id}.Arn}`) },
+    properties: {
+      title: 'Alarms',
+      sortBy: 'stateUpdatedTimestamp',
+      alarms: ALARM_NAMES.map((name) => `${ALARM_ARN}-${name}`),
+    },
   },
   graph('Work done', 'Sum', ours('KeysReconciled', 'ClusterWrites', 'ImagesScanned')),
   graph('Trouble', 'Sum', ours('KeysRetried', 'TerminalErrors', 'ScanFailures', 'DeadLetters')),

@@ -19,11 +19,14 @@ const NETWORK_ACTIONS = [
 
 /** Lambda needs these to attach a function to a VPC. The function's own code is denied them. */
 const NETWORK_POLICY = {
-  PolicyName: 'network',
-  PolicyDocument: policy([
-    allow(NETWORK_ACTIONS, '*'),
-    { ...allow(NETWORK_ACTIONS, '*', { Null: { 'lambda:SourceFunctionArn': 'false' } }), Effect: 'Deny' },
-  ]),
+  Type: 'AWS::IAM::ManagedPolicy',
+  Condition: 'InVpc',
+  Properties: {
+    PolicyDocument: policy([
+      allow(NETWORK_ACTIONS, '*'),
+      { ...allow(NETWORK_ACTIONS, '*', { Null: { 'lambda:SourceFunctionArn': 'false' } }), Effect: 'Deny' },
+    ]),
+  },
 };
 
 /** What Lambda itself does under the role. */
@@ -79,14 +82,16 @@ function role(lane: Lane): object {
       Policies: [
         { PolicyName: 'hosting', PolicyDocument: policy(hosting(lane)) },
         { PolicyName: 'work', PolicyDocument: policy(own) },
-        ...(lane === TIMER_LANE ? [] : [{ 'Fn::If': ['InVpc', NETWORK_POLICY, { Ref: 'AWS::NoValue' }] }]),
       ],
+      ManagedPolicyArns:
+        lane === TIMER_LANE ? undefined : { 'Fn::If': ['InVpc', [{ Ref: 'NetworkPolicy' }], { Ref: 'AWS::NoValue' }] },
     },
   };
 }
 
 export const ROLES: Resources = {
   ...Object.fromEntries(LANES.map((lane) => [roleId(lane.name), role(lane)])),
+  NetworkPolicy: NETWORK_POLICY,
   // Attached to each cluster's sender, so that a queue added by an upgrade is open to them at once.
   SenderPolicy: {
     Type: 'AWS::IAM::ManagedPolicy',

@@ -17,7 +17,6 @@ const OUTPUTS = {
   QueueUrlPrefix: QUEUE_URL_PREFIX,
   SenderPolicyArn: { Ref: 'SenderPolicy' },
   AlarmTopicArn: { Ref: 'AlarmTopic' },
-  DashboardName: { Ref: 'Dashboard' },
   ...Object.fromEntries(WORK_LANES.map(({ name }) => [roleOutput(name), attribute(roleId(name), 'Arn')])),
 };
 

@@ -49,14 +49,18 @@ export async function startPod(cluster, deployment, bundleDir: string, { env = {
   const [program, ...rest] = containers[0].command ?? JSON.parse(/^ENTRYPOINT (.*)/m.exec(dockerfile)[1]);
   const { hostname, port: apiPort } = new URL(cluster.server);
   const local = [`--service-account-dir=${account}`, '--address=127.0.0.1', `--port=${port}`];
-  const running = startProcess(program, [...rest.map((word) => word.replace(/^\/app/, app)), ...containers[0].args, ...local, ...args], {
-    ...process.env,
-    KUBECONFIG: '',
-    KUBERNETES_SERVICE_HOST: hostname,
-    KUBERNETES_SERVICE_PORT: apiPort,
-    ...Object.fromEntries((containers[0].env ?? []).map(({ name, value }) => [name, value])),
-    ...env,
-  });
+  const running = startProcess(
+    program,
+    [...rest.map((word) => word.replace(/^\/app/, app)), ...containers[0].args, ...local, ...args],
+    {
+      ...process.env,
+      KUBECONFIG: '',
+      KUBERNETES_SERVICE_HOST: hostname,
+      KUBERNETES_SERVICE_PORT: apiPort,
+      ...Object.fromEntries((containers[0].env ?? []).map(({ name, value }) => [name, value])),
+      ...env,
+    },
+  );
   return { ...running, url: `http://127.0.0.1:${port}` };
 }
 

@@ -100,7 +100,7 @@ it('deploys', async () => {
     `[default]\n[profile other]\nrole_arn = arn:aws:iam::${OTHER}:role/admin\ncredential_source = Environment\n`,
   );
   Object.assign(process.env, { AWS_ENDPOINT_URL: moto.endpoint, AWS_CONFIG_FILE: config });
-  await osls('deploy');
+  await osls('deploy').catch((cause) => Promise.reject(new Error(moto.output().slice(-2000), { cause })));
   stage = await openStage({ stage: 'test' });
 
   expect(stage.stack.output('FleetPath')).toBe('/ashore/test');

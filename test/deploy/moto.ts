@@ -56,5 +56,10 @@ export async function startMoto() {
     if (answer) response.end(JSON.stringify(answer));
     else response.writeHead(404, { 'x-amzn-errortype': 'ResourceNotFoundException' }).end('{}');
   });
-  return { endpoint: `http://127.0.0.1:${await listenOnLoopback(front)}`, clusters, addEksCluster };
+  return {
+    endpoint: `http://127.0.0.1:${await listenOnLoopback(front)}`,
+    clusters,
+    addEksCluster,
+    output: moto.output,
+  };
 }
