@@ -26,6 +26,11 @@ export function readHeartbeat(store: Store, cluster: string): Promise<Heartbeat 
   return store.get<Heartbeat>(pathOf(cluster));
 }
 
+/** Whether a feature's note says that a file of its own is invalid, which stops it as invalid settings would. */
+export function isStopNote(note: string): boolean {
+  return / invalid, so nothing is /.test(note);
+}
+
 /** Three heartbeats missed. */
 const SILENT_AFTER_MS = 900_000;
 

@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { type Heartbeat, isSilent, readHeartbeat } from '../cleanup/heartbeat.ts';
+import { type Heartbeat, isSilent, isStopNote, readHeartbeat } from '../cleanup/heartbeat.ts';
 import type { FleetOptions } from '../cli/operate.ts';
 import { FEATURES } from '../features.ts';
 import { covers, type Pause } from '../fleet/pauses.ts';
@@ -72,7 +72,7 @@ function clusterStatus(
     const { mode = null, notes = [] } = heartbeat?.features[feature] ?? {};
     const is = (state: FeatureStatus['state']): FeatureStatus => ({ mode, state, notes });
     if (mode !== 'off' && pauses.some((pause) => covers(pause, { cluster, feature }))) return is('paused');
-    if (heartbeat?.settingsProblem) return is('stopped');
+    if (heartbeat?.settingsProblem || notes.some(isStopNote)) return is('stopped');
     if (silent || mode === null) return is('unknown');
     if (mode === 'off') return is('off');
     if (notes.some((note) => note.startsWith('idle'))) return is('idle');
@@ -93,10 +93,13 @@ function problemsOf({ clusters, queues, database }: Status): string[] {
   const dead = queues.reduce((sum, { deadLetters }) => sum + deadLetters, 0);
   const isScanning = clusters.some(({ features }) => features[scanSection.key]?.mode === 'enforce');
   return [
-    ...clusters.flatMap(({ cluster, silent, lastHeartbeat, settingsProblem }) => [
+    ...clusters.flatMap(({ cluster, silent, lastHeartbeat, settingsProblem, features }) => [
       silent &&
         `${cluster}: ${lastHeartbeat ? `the last heartbeat came ${ago(lastHeartbeat)}` : 'no heartbeat yet'}; see \`ashore doctor\``,
       settingsProblem !== null && `${cluster}: ${settingsProblem}`,
+      ...Object.entries(features).map(
+        ([key, { notes }]) => notes.some(isStopNote) && `${cluster}: ${key} has an invalid file`,
+      ),
     ]),
     dead > 0 && `${counted(dead, 'dead letter')}; see \`ashore dead-letters list\``,
     isScanning &&

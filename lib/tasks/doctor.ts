@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { isSilent, readHeartbeat } from '../cleanup/heartbeat.ts';
+import { isSilent, isStopNote, readHeartbeat } from '../cleanup/heartbeat.ts';
 import { messageOf } from '../errors.ts';
 import { FEATURES } from '../features.ts';
 import { describeScope, resumeCommand } from '../fleet/pauses.ts';
@@ -79,7 +79,7 @@ function checkPlan({ features }: Plan): Check[] {
       ...notes
         .filter((note) => !note.includes('`ashore crds`'))
         .map((note) =>
-          / is invalid\b/.test(note)
+          isStopNote(note)
             ? fail('settings', `${key}: ${note}`, 'correct that file')
             : warn(
                 'settings',

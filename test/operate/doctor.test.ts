@@ -2,12 +2,13 @@ import { join } from 'node:path';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { localFleet } from '../../lib/fleet/local.ts';
 import { fleetSettingsSchema } from '../../lib/fleet/settings.ts';
-import { ashore, fleetFlags, only, startHost, tempFile } from '../rig/ashore.ts';
+import { ashore, fleetFlags, only, reconcileOnce, startHost, tempFile } from '../rig/ashore.ts';
 import { ourCrds, startCluster } from '../rig/cluster.ts';
 import { connect } from '../rig/control-plane.ts';
 import { openCrd, workload } from '../rig/objects.ts';
-import { freePort, output } from '../rig/processes.ts';
+import { freePort, output, tempDir } from '../rig/processes.ts';
 import { crdOf, REPORTS } from '../scans/fixtures.ts';
+import { ashoreJson } from './fixtures.ts';
 
 const CHART = join(import.meta.dirname, '../../infra/chart');
 const KYVERNO = [
@@ -85,9 +86,17 @@ describe("under the chart's roles, from inside the function", () => {
       ]);
   });
 
-  it('fails an invalid rule file', async () => {
+  it('fails an invalid rule file, as status does', async () => {
     await setRules('rules: [{registration: {nme: a}}]');
     expect(await examine(deployed, 'settings')).toContainEqual(expect.stringMatching(/^fail: labelRules: .*nme/));
+
+    const stateDir = tempDir();
+    await reconcileOnce([east], { stateDir, config: only({ labelRules: {} }) });
+    expect(await ashoreJson(['status', '--state-dir', stateDir])).toMatchObject({
+      code: 1,
+      problems: ['east: labelRules has an invalid file'],
+      clusters: [{ features: { labelRules: { state: 'stopped' } } }],
+    });
   });
 });
 
