@@ -7,7 +7,7 @@ import { reconciler, type Worker } from '../runtime/worker.ts';
 import { acceptPolicies, type Judged } from './accept.ts';
 import { CONFIG_HASH_LABEL, resourceLabel } from './index.ts';
 import { readLedger, writeLedger } from './lease.ts';
-import { auditConfigsRoute, type ObjectKey, type PurgeKey, purgeReportsRoute } from './routes.ts';
+import { auditConfigsRoute, type ObjectKey, PURGE_STALE, type PurgeKey, purgeReportsRoute } from './routes.ts';
 import { IN_FLIGHT, servedReports } from './served.ts';
 import { type AuditSettings, auditSection } from './settings.ts';
 import { type ConfigHashes, purgeReason, reportsFor, subjectKey } from './standing.ts';
@@ -111,15 +111,19 @@ async function* dueReports(
 async function deleteAndReaudit(context: AuditContext, reports: readonly KubeObject[]): Promise<number> {
   const gone: ObjectKey[] = [];
   const errors: unknown[] = [];
+  let isOvertaken = false;
   await pLimit(IN_FLIGHT).map(reports, async (report) => {
     const key = subjectKey(report);
     const result = await context.kube
       .delete(reportsFor(report.metadata), report.metadata)
       .catch((error: unknown) => void errors.push(error));
+    isOvertaken ||= result === 'changed';
     // A delete whose answer was lost may have landed.
     if (key && result !== 'changed') gone.push({ ...key, cause: 'unreported' });
   });
   await context.send(auditConfigsRoute, gone);
+  // Whoever changed it may only have annotated it, and then it is still stale.
+  if (isOvertaken) await context.send(purgeReportsRoute, [PURGE_STALE]);
   const deleted = gone.length - errors.length;
   context.runtime.meter.count('ReportsPurged', deleted);
   if (errors.length > 0) throw errors[0];

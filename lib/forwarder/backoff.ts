@@ -4,7 +4,7 @@ const LONGEST_MS = 30_000;
 
 /** Doubles from `firstMs` up to 30 s. The jitter keeps a fleet from returning in step. */
 export function backoffMs(failures: number, firstMs: number): number {
-  return Math.min(LONGEST_MS, firstMs * 2 ** (failures - 1) * (1 + Math.random() / 2));
+  return Math.min(LONGEST_MS / 1.5, firstMs * 2 ** (failures - 1)) * (1 + Math.random() / 2);
 }
 
 /** Sleeps, but not past an abort. */
