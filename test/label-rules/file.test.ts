@@ -92,6 +92,7 @@ it.each([
   [file('payload: {block: true'), 'not valid YAML'],
   [file('payload: {additions: {labels: {a: {{ .kind }}}}}'), 'goes in quotes'],
   [file('payload: {block: true}\n    matchers:\n      label-selectors:\n        - !zone'), 'YAML reads !zone as a tag'],
+  [file().replace('name: ', 'name:\u00A0'), 'no-break spaces'],
   [file('payload: {}'), 'exactly one of'],
   [fromRules(rule('r', { ...BLOCK, ...addLabels({ a: 'b' }) })), 'exactly one of'],
   [fromRules(rule('r', BLOCK), rule('r', BLOCK)), 'another rule has this name'],

@@ -47,7 +47,7 @@ function readRule(unnamed: Place, names: Set<string>): Rule {
   const fields = (given ? unnamed.asRule(given) : unnamed).fields('registration', 'matchers', 'payload');
   const registration = fields.registration.fields('name', 'targets', 'namespace-selector', 'failure-policy');
   const name = registration.name.text();
-  if (!/^[^\p{C}]{1,200}$/u.test(name)) registration.name.fail('expected a name of up to 200 printable characters');
+  if (!/^\P{Cc}{1,200}$/u.test(name)) registration.name.fail('expected a name of up to 200 printable characters');
   else if (names.has(name)) registration.name.fail('another rule has this name');
   names.add(name);
 

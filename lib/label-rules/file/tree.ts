@@ -38,7 +38,9 @@ export function readTree(text: string): Tree | undefined {
     const { line, col } = lineCounter.linePos(offset);
     throw new RuleError(`line ${line}, column ${col}: ${message}`);
   }
-  for (const error of documents.flatMap(({ errors }) => errors)) fail(error.pos[0], `not valid YAML: ${error.message}`);
+  const hint = source.includes('\u00A0') ? '; the file has no-break spaces, which are no spaces to YAML' : '';
+  for (const error of documents.flatMap(({ errors }) => errors))
+    fail(error.pos[0], `not valid YAML: ${error.message}${hint}`);
   const [document, second] = documents.filter(({ contents }) => contents && !(isScalar(contents) && !contents.value));
   if (second) fail(second.range[0], 'a second document begins here; keep all rules in one');
   if (!document) return undefined;
