@@ -16,6 +16,7 @@ export const PODS = core('Pod', 'pods');
 export const SECRETS = core('Secret', 'secrets');
 export const SERVICES = core('Service', 'services');
 export const SERVICE_ACCOUNTS = core('ServiceAccount', 'serviceaccounts');
+export const DEPLOYMENTS: Resource = { ...core('Deployment', 'deployments'), group: 'apps' };
 export const JOBS: Resource = { ...core('Job', 'jobs'), group: 'batch' };
 export const CRDS: Resource = {
   ...core('CustomResourceDefinition', 'customresourcedefinitions', false),

@@ -1,4 +1,3 @@
-import { S3Client } from '@aws-sdk/client-s3';
 import { SSMClient } from '@aws-sdk/client-ssm';
 import * as z from 'zod';
 import { PAUSE_CACHE_MS, withPauses } from '../fleet/pauses.ts';
@@ -6,7 +5,7 @@ import { ssmFleet } from '../fleet/ssm.ts';
 import { ssmPauses } from '../fleet/ssm-pauses.ts';
 import { checked } from '../queue/message.ts';
 import { Queues, sqsClient } from '../queue/queues.ts';
-import { s3Bucket } from '../store/s3.ts';
+import { onDemand } from '../store/on-demand.ts';
 import { Store } from '../store/store.ts';
 import { cloudWatchMeter } from '../telemetry/cloudwatch-meter.ts';
 import { jsonLog } from '../telemetry/json-log.ts';
@@ -30,7 +29,7 @@ export function awsRuntime(env: NodeJS.ProcessEnv): Runtime {
   return {
     host: 'aws',
     queues: new Queues(sqsClient(), config.ASHORE_QUEUE_URL_PREFIX),
-    store: new Store(s3Bucket(new S3Client(), config.ASHORE_BUCKET)),
+    store: new Store(onDemand(async () => (await import('../store/s3.ts')).ownS3Bucket(config.ASHORE_BUCKET))),
     fleet: withPauses(fleet, ssmPauses(ssm, config.ASHORE_FLEET_PATH), PAUSE_CACHE_MS.aws),
     trivy: new Trivy(env, '/tmp/trivy'),
     log: jsonLog(),

@@ -6,4 +6,3 @@ export { type Pod, type PodSummary, runningImage, summarisePod } from './pod.ts'
 export { type ImageId, Results, type ScanResult } from './results.ts';
 export { SCANS, type Scan } from './scan.ts';
 export { type ScanSettings, scanSection } from './settings.ts';
-export { storedSboms } from './stored-sboms.ts';

@@ -3,8 +3,8 @@ import { uniqueBy } from '../collections.ts';
 import { apiVersionOf, describeRef } from '../kube/objects.ts';
 import type { Context } from '../runtime/visit.ts';
 import { coversNamespace } from '../settings/namespaces.ts';
-import { type Store, storePath } from '../store/store.ts';
 import { parseImageReference } from './image-reference.ts';
+import { Results } from './results.ts';
 import { type ScanRequest, scanImageRoute } from './routes.ts';
 import { SCANS, type Scan, type ScanSpec, WORKLOAD_LABEL } from './scan.ts';
 import type { ScanSettings } from './settings.ts';
@@ -42,10 +42,11 @@ const NO_SBOM = 'no SBOM is stored, so it waits for a scan that pulls the image'
 export async function rescan(context: Context<ScanSettings>, plan: Rescan, request: boolean): Promise<RescanProgress> {
   const chosen = await chooseScans(context, plan);
   const behind = chosen.filter(({ isUpdated }) => !isUpdated);
+  const results = new Results(context.runtime.store);
   const platforms = new Map(
     await pLimit(16).map(
       new Set(behind.map(({ spec }) => spec.digest)),
-      async (digest) => [digest, await storedPlatforms(context.runtime.store, digest)] as const,
+      async (digest) => [digest, (await results.withSbom(digest)).map(({ platform }) => platform)] as const,
     ),
   );
   const platformsOf = ({ spec }: Chosen): readonly string[] => platforms.get(spec.digest) ?? [];
@@ -96,11 +97,6 @@ async function chooseScans({ kube, settings }: Context<ScanSettings>, { since, i
     });
   }
   return chosen;
-}
-
-async function storedPlatforms(store: Store, digest: string): Promise<string[]> {
-  const folder = storePath('sboms', digest.replace(':', '-'));
-  return Array.fromAsync(store.list(folder), (path) => path.slice(folder.length + 1).replaceAll('-', '/'));
 }
 
 function requestOf({ namespace, spec }: Chosen, platform: string, freshAfter: string): ScanRequest {

@@ -65,6 +65,18 @@ export class Results {
     return (await this.#store.get<{ sbom: Sbom }>(imagePath('sboms', image)))?.sbom;
   }
 
+  /** The images that have an SBOM, among those with this digest or this start of one. It reads only their paths. */
+  async withSbom(digest: string): Promise<ImageId[]> {
+    const start = storePath('sboms', digest.replace(':', '-'));
+    const paths = await Array.fromAsync(this.#store.list(/:[a-f0-9]{64}/.test(digest) ? start : 'sboms'));
+    return paths
+      .filter((path) => path.startsWith(start))
+      .map((path) => {
+        const [, folder = '', file = ''] = path.split('/');
+        return { digest: folder.replace('-', ':'), platform: file.replaceAll('-', '/') };
+      });
+  }
+
   putSbom({ digest, platform }: ImageId, sbom: Sbom): Promise<void> {
     return this.#store.put(imagePath('sboms', { digest, platform }), { digest, platform, sbom });
   }

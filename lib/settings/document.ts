@@ -22,7 +22,7 @@ export function readDocument<T>(text: string, schema: z.ZodType<T>): T {
 
 function readYaml(text: string): unknown {
   try {
-    const document = parseDocument(text, { merge: true });
+    const document = parseDocument(text.replace(/\r\n?/g, '\n'), { merge: true });
     if (document.errors[0]?.code === 'MULTIPLE_DOCS')
       throw new Error('more than one document; remove the second "---"');
     if (document.errors[0]) throw document.errors[0];

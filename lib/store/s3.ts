@@ -4,7 +4,7 @@ import {
   NoSuchKey,
   PutObjectCommand,
   paginateListObjectsV2,
-  type S3Client,
+  S3Client,
 } from '@aws-sdk/client-s3';
 import type { Bucket } from './store.ts';
 
@@ -27,4 +27,9 @@ export function s3Bucket(client: S3Client, Bucket: string): Bucket {
       }
     },
   };
+}
+
+/** With the environment's region and credentials. */
+export function ownS3Bucket(name: string): Bucket {
+  return s3Bucket(new S3Client(), name);
 }

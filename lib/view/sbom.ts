@@ -1,4 +1,4 @@
-import { Results, storedSboms } from '../scans/index.ts';
+import { Results } from '../scans/index.ts';
 import type { Store } from '../store/store.ts';
 import type { Sbom } from '../trivy/images.ts';
 
@@ -10,7 +10,8 @@ export async function readSbom(store: Store, reference: string, platform: string
       'expected IMAGE@sha256:DIGEST, with at least 12 digits of the digest, since a tag can move. `ashore report` lists digests',
     );
   }
-  const stored = await storedSboms(store, digest);
+  const results = new Results(store);
+  const stored = await results.withSbom(digest);
   if (new Set(stored.map((image) => image.digest)).size > 1)
     throw new Error(`several digests start with ${digest}; give more of it`);
 
@@ -20,7 +21,7 @@ export async function readSbom(store: Store, reference: string, platform: string
   if (stored.length > 0 && (!image || others.length > 0))
     throw new Error(`the store has this image for ${platforms.join(' and ')}; choose with --platform`);
 
-  const sbom = image && (await new Results(store).sbom(image));
+  const sbom = image && (await results.sbom(image));
   if (!sbom)
     throw new Error(`the store has no SBOM of ${digest}; check --state-dir or --stage, and that it was scanned`);
   return sbom;

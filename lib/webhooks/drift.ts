@@ -2,9 +2,9 @@ import type { Chore } from '../feature.ts';
 import type { ClusterView, Subscription } from '../forwarder/subscription.ts';
 import { hashOf } from '../hash.ts';
 import { describeRef, type Ref, type Resource } from '../kube/objects.ts';
-import { CONFIG_MAPS, NAMESPACES, SECRETS, SERVICES } from '../kube/resources.ts';
+import { CONFIG_MAPS, DEPLOYMENTS, NAMESPACES, SECRETS, SERVICES } from '../kube/resources.ts';
 import { wake } from '../queue/route.ts';
-import { DEPLOYMENTS, MUTATING, SERVER_NAME, TLS_SECRET_NAME } from './names.ts';
+import { MUTATING, SERVER_NAME, TLS_SECRET_NAME } from './names.ts';
 import { syncWebhooksRoute } from './routes.ts';
 import { watcherSection } from './settings.ts';
 

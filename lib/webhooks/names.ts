@@ -19,13 +19,6 @@ const configurations = (kind: string): Resource => ({
 
 export const VALIDATING = configurations('ValidatingWebhookConfiguration');
 export const MUTATING = configurations('MutatingWebhookConfiguration');
-export const DEPLOYMENTS: Resource = {
-  group: 'apps',
-  version: 'v1',
-  kind: 'Deployment',
-  plural: 'deployments',
-  namespaced: true,
-};
 
 /** Of the validating configuration, the Service, the Deployment and its service account. */
 export const SERVER_NAME = 'skr-webhook';

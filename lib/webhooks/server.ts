@@ -1,14 +1,14 @@
 import type { Kube } from '../kube/client.ts';
 import { unless } from '../kube/errors.ts';
 import type { Secret } from '../kube/objects.ts';
-import { SECRETS, SERVICES } from '../kube/resources.ts';
+import { DEPLOYMENTS, SECRETS, SERVICES } from '../kube/resources.ts';
 import type { Context } from '../runtime/visit.ts';
 import { flawOf, type Identity, keyringData, readKeyring } from './certificates.ts';
 import type { Address } from './configurations.ts';
 import { hubIdentity } from './hub-secret.ts';
 import { discard, keep } from './keep.ts';
 import { deployment, service, tlsSecret } from './manifests.ts';
-import { DEPLOYMENTS, SERVER_NAME, TLS_SECRET_NAME } from './names.ts';
+import { SERVER_NAME, TLS_SECRET_NAME } from './names.ts';
 import { needsIssuing, rotate, type Situation, type Trust } from './rotation.ts';
 import type { WatcherSettings } from './settings.ts';
 

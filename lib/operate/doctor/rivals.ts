@@ -1,8 +1,8 @@
 import { FEATURES } from '../../features.ts';
 import { unless } from '../../kube/errors.ts';
-import { type ConfigMap, describeRef, type KubeObject, type Resource } from '../../kube/objects.ts';
+import { type ConfigMap, describeRef, type KubeObject } from '../../kube/objects.ts';
 import type { KubeReader } from '../../kube/reader.ts';
-import { CONFIG_MAPS } from '../../kube/resources.ts';
+import { CONFIG_MAPS, DEPLOYMENTS } from '../../kube/resources.ts';
 import type { Settings } from '../../settings/settings.ts';
 import { type Check, fail, ok, orOk, warn } from './check.ts';
 
@@ -29,13 +29,6 @@ interface Rival {
   readonly doubt?: string;
 }
 
-const DEPLOYMENTS: Resource = {
-  group: 'apps',
-  version: 'v1',
-  kind: 'Deployment',
-  plural: 'deployments',
-  namespaced: true,
-};
 const AUDIT_SWITCH = 'OPERATOR_CONFIG_AUDIT_SCANNER_ENABLED';
 const KYMA = "make sure that Kyma's lifecycle-manager no longer handles Watchers";
 
