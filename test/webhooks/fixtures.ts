@@ -3,8 +3,8 @@ import https from 'node:https';
 import { json } from 'node:stream/consumers';
 import { LoopbackWebhooks } from '../../lib/admission/loopback.ts';
 import { defineCrd } from '../../lib/kube/crd.ts';
-import { SECRETS, SERVICES } from '../../lib/kube/resources.ts';
-import { DEPLOYMENTS, VALIDATING } from '../../lib/webhooks/names.ts';
+import { DEPLOYMENTS, SECRETS, SERVICES } from '../../lib/kube/resources.ts';
+import { VALIDATING } from '../../lib/webhooks/names.ts';
 import { type AshoreOptions, startHost } from '../rig/ashore.ts';
 import { listenOnLoopback, onStop } from '../rig/processes.ts';
 
