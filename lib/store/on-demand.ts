@@ -1,0 +1,15 @@
+import type { Bucket } from './store.ts';
+
+/** Opens a bucket at its first use. Most invocations make none, and the S3 client is much of a cold start. */
+export function onDemand(open: () => Promise<Bucket>): Bucket {
+  let opened: Promise<Bucket> | undefined;
+  const bucket = (): Promise<Bucket> => (opened ??= open());
+  return {
+    read: async (path) => (await bucket()).read(path),
+    write: async (path, bytes) => (await bucket()).write(path, bytes),
+    remove: async (path) => (await bucket()).remove(path),
+    async *list(folder) {
+      yield* (await bucket()).list(folder);
+    },
+  };
+}
