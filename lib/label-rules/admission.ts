@@ -4,6 +4,7 @@ import type { ConfigMap } from '../kube/objects.ts';
 import { CONFIG_MAPS } from '../kube/resources.ts';
 import { SETTINGS_CONFIG_MAP } from '../settings/settings.ts';
 import { Budget } from './budget.ts';
+import { circlesOf } from './circles.ts';
 import { evaluate, withMetadata } from './evaluate.ts';
 import { isDnsName } from './names.ts';
 import { isNamespace, planObject } from './plan.ts';
@@ -29,12 +30,15 @@ export const ruleAdmission: AdmissionRules = {
 };
 
 export function hooksFor(rules: readonly Rule[], exempt: readonly string[]): MutatingHook[] {
-  const selectors = rules.map(({ namespaceSelector }) => hashOf(namespaceSelector));
-  return rules.map((rule, at) => {
+  const selectors = new Map(rules.map((rule) => [rule, hashOf(rule.namespaceSelector)]));
+  const circles = circlesOf(rules);
+  return rules.map((rule) => {
     // The API server takes only DNS names, in a path too.
     const slug = isDnsName(rule.name) ? rule.name : `rule-${hashOf(rule.name)}`;
     // Without the namespace's labels, these are the rules that are sure to apply wherever this one does.
-    const peers = rules.filter((peer, its) => peer.namespaceSelector.length === 0 || selectors[its] === selectors[at]);
+    const peers = (circles.get(rule) ?? []).filter(
+      (peer) => peer.namespaceSelector.length === 0 || selectors.get(peer) === selectors.get(rule),
+    );
     return {
       name: `${slug}.label-rules.ashore.dev`,
       path: PATH_PREFIX + slug,
@@ -90,7 +94,8 @@ function review(rule: Rule, peers: readonly Rule[], request: AdmissionRequest): 
 
   const together = peers.filter((peer) => isTarget(peer, resource, subResource));
   const alone = planObject([rule], object, () => true);
-  const refusal = [...alone.findings, ...planObject(together, object, () => true).findings].find(
+  const jointly = together.length > 1 ? planObject(together, object, () => true).findings : [];
+  const refusal = [...alone.findings, ...jointly].find(
     (finding) => !finding.rule || (finding.rule === rule && finding.reason === 'DoesNotConverge'),
   );
   if (refusal) return { allowed: true, message: refusal.message };

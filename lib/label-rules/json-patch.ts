@@ -51,7 +51,7 @@ function problemOf(operation: unknown): string | undefined {
   return op !== 'remove' && !hasSource && memberOf(operation, 'value') === undefined ? 'value is missing' : undefined;
 }
 
-function namesIn(pointer: string): string[] {
+export function namesIn(pointer: string): string[] {
   return pointer.split('/').slice(1).map(jsonPatch.unescapePathComponent);
 }
 

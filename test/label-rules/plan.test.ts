@@ -3,6 +3,7 @@ import jsonPatch from 'fast-json-patch';
 import { describe, expect, it } from 'vitest';
 import { parseJson } from '../../lib/kube/json.ts';
 import { hooksFor } from '../../lib/label-rules/admission.ts';
+import { circlesOf } from '../../lib/label-rules/circles.ts';
 import { Fights } from '../../lib/label-rules/fights.ts';
 import { addAnnotations, addLabels, compile, outcome, POD, patchWith, read, rule } from './fixtures.ts';
 
@@ -135,6 +136,20 @@ describe('settling', () => {
       [true, undefined],
       [true, 1],
     ]);
+  });
+
+  it('links only rules of which one writes where another reads or writes', () => {
+    const rules = compile(
+      rule('a', addLabels({ x: read('metadata.name') }), when('app')),
+      rule('b', addLabels({ y: '1' }), when('x')),
+      rule('c', { deletions: { labels: ['y'] } }),
+      rule('d', addLabels({ xx: '1' }), when('app')),
+      rule('e', patchWith({ op: 'remove', path: '/spec/containers/0' })),
+      rule('f', addLabels({ z: read('spec.containers.1.image') })),
+    );
+    const namesOf = (all) => [...circlesOf(all).values()].map((circle) => circle.map(({ name }) => name).join(''));
+    expect(namesOf(rules)).toEqual(['abc', 'abc', 'abc', 'd', 'ef', 'ef']);
+    expect(namesOf([...rules, ...compile(rule('g', addLabels({ n: '{{ len . }}' })))])[3]).toBe('abcdefg');
   });
 
   it('gives up on an object when its rules together take too many steps', () => {

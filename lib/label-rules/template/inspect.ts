@@ -12,20 +12,25 @@ function* actionsOf(template: Template, atTop = true): Generator<[Expression, bo
   }
 }
 
-/** A template can get at the object only by `.` and `$`. Any use of those but for a fixed path may read all of it. */
-export function readsOnlyMetadata(template: Template): boolean {
-  function isSafe(expression: Expression, atTop: boolean): boolean {
+/**
+ * A template can get at the object only by `.` and `$`. Any use of those but for a fixed path may read all of it,
+ * for which the empty path stands.
+ */
+export function pathsRead(template: Template): string[] {
+  function pathsIn(expression: Expression, atTop: boolean): string[] {
     const isObject = (each: Expression | undefined): boolean =>
       each?.type === 'variable' && (each.name === '$' || (each.name === '.' && atTop));
-    if (expression.type === 'field')
-      return isObject(expression.of) ? isMetadataPath(expression.name) : isSafe(expression.of, atTop);
-    if (expression.type !== 'call') return !isObject(expression);
+    if (expression.type === 'field') return isObject(expression.of) ? [expression.name] : pathsIn(expression.of, atTop);
+    if (expression.type !== 'call') return isObject(expression) ? [''] : [];
     const [item, key, ...more] = expression.args;
-    const isLookup = expression.name === 'index' && isObject(item) && key?.type === 'literal';
-    if (isLookup && !isMetadataPath(String(key.value))) return false;
-    return (isLookup ? more : expression.args).every((arg) => isSafe(arg, atTop));
+    const fixed = expression.name === 'index' && isObject(item) && key?.type === 'literal' ? [String(key.value)] : [];
+    return [...fixed, ...(fixed.length > 0 ? more : expression.args).flatMap((arg) => pathsIn(arg, atTop))];
   }
-  return actionsOf(template).every(([expression, atTop]) => isSafe(expression, atTop));
+  return [...actionsOf(template).flatMap(([expression, atTop]) => pathsIn(expression, atTop))];
+}
+
+export function readsOnlyMetadata(template: Template): boolean {
+  return pathsRead(template).every(isMetadataPath);
 }
 
 /** The first path that is written as `.metadata.name`, which finds nothing in a flat map. */
