@@ -27,6 +27,7 @@ provider:
   architecture: x86_64
   memorySize: 1024
   versionFunctions: false
+  deploymentMethod: direct
   logRetentionInDays: ${param:logRetentionDays}
   vpc: ${param:vpc, null}
   environment: ${file(dist/stack.json):environment}

@@ -13,8 +13,8 @@ import { ROUTES } from '../../lib/functions.ts';
 import { openStage } from '../../lib/join/stage.ts';
 import { KubeReader } from '../../lib/kube/reader.ts';
 import { CONFIG_MAPS } from '../../lib/kube/resources.ts';
+import { startEmbeddedSqs } from '../../lib/local/embedded-sqs.ts';
 import { Poller } from '../../lib/local/poller.ts';
-import { Queues, sqsClient } from '../../lib/queue/queues.ts';
 import { SCANS } from '../../lib/scans/scan.ts';
 import { SETTINGS_CONFIG_MAP } from '../../lib/settings/settings.ts';
 import { createLog } from '../../lib/telemetry/log.ts';
@@ -23,12 +23,12 @@ import { ashore, reconcileOnce, tempFile } from '../rig/ashore.ts';
 import { startCluster } from '../rig/cluster.ts';
 import { writeKubeconfig } from '../rig/control-plane.ts';
 import { runningPod } from '../rig/objects.ts';
-import { freePort, output, run, tempDir } from '../rig/processes.ts';
+import { freePort, onStop, output, run, tempDir } from '../rig/processes.ts';
 import { startRegistry } from '../rig/registry.ts';
 import { CLEAN } from '../scans/fixtures.ts';
 import { DATABASE_CRD, installed, NOTHING, watcher } from '../webhooks/fixtures.ts';
 import { FORWARDER, helmEnvironment, named, startFunction, startPod } from './artifacts.ts';
-import { startMoto, TOOLS } from './moto.ts';
+import { eksAuthenticatorFlag, startMoto, TOOLS } from './moto.ts';
 
 const [OWN, OTHER] = ['123456789012', '444455556666'];
 const IMAGE = ['--image', 'registry.example/ashore:1'];
@@ -72,7 +72,12 @@ beforeAll(async () => {
   symlinkSync(join(ROOT, 'infra'), join(service, 'infra'));
   [moto, lab] = await Promise.all([
     startMoto(),
-    startCluster({ name: 'lab', crds: [DATABASE_CRD, ...KYVERNO_CRDS], controllers: ['serviceaccount-token'] }),
+    startCluster({
+      name: 'lab',
+      crds: [DATABASE_CRD, ...KYVERNO_CRDS],
+      controllers: ['serviceaccount-token'],
+      apiServerFlags: [await eksAuthenticatorFlag()],
+    }),
     buildArtifacts(join(service, 'dist')),
   ]);
   deadServer = { server: `https://127.0.0.1:${await freePort()}`, ca: lab.ca };
@@ -124,7 +129,11 @@ it('joins a cluster and waits for its heartbeat, and changes nothing the second 
 
   const { data } = await lab.refresh(named('v1', 'Secret', 'ashore-system', 'ashore-aws'));
   const env = Object.fromEntries(Object.entries(data).map(([name, value]) => [name, atob(value)]));
-  const prefix = `${moto.endpoint}/${OWN}/ashore-test-`;
+  // Not moto's queues: it would answer each message by starting the function in Docker.
+  const sqs = await startEmbeddedSqs();
+  onStop(sqs.stop);
+  process.env.AWS_ENDPOINT_URL_SQS = sqs.endpoint;
+  const prefix = sqs.urlPrefix;
   const forwarder = await startPod(lab, await lab.refresh(FORWARDER), join(service, 'dist/forwarder'), {
     env,
     args: [`--queue-url-prefix=${prefix}`],
@@ -134,11 +143,11 @@ it('joins a cluster and waits for its heartbeat, and changes nothing the second 
   );
   const variables = { ...process.env, ...deployed.Environment.Variables, ASHORE_QUEUE_URL_PREFIX: prefix };
   const { invoke } = await startFunction(join(service, 'dist/functions/cleanup.zip'), 300, variables);
-  // moto gives every message one SenderId.
+  // The emulator knows no senders.
   const [{ UserId: SenderId }] = await senders('lab');
   const handler = ({ Records }) =>
     invoke({ Records: Records.map((record) => ({ ...record, attributes: { ...record.attributes, SenderId } })) });
-  const [sqs, stopped] = [sqsClient(), new AbortController()];
+  const stopped = new AbortController();
   const mapping = {
     name: 'cleanup',
     queueName: 'cleanup.fifo',
@@ -147,11 +156,15 @@ it('joins a cluster and waits for its heartbeat, and changes nothing the second 
     batchSize: 10,
     concurrency: 1,
   };
-  void new Poller(mapping, sqs, { queues: new Queues(sqs, prefix), log: createLog(console.log) }).run(stopped.signal);
+  void new Poller(mapping, sqs.client, { queues: sqs.queues, log: createLog(console.log) }).run(stopped.signal);
   const added = await adding;
   stopped.abort();
   await forwarder.stop();
-  expect(added).toMatchObject({ code: 0, stdout: '', stderr: expect.stringContaining('lab: joined: forwarder') });
+  expect(added, added.stderr).toMatchObject({
+    code: 0,
+    stdout: '',
+    stderr: expect.stringContaining('lab: joined: forwarder'),
+  });
   expect(added.stderr).not.toContain(env.AWS_SECRET_ACCESS_KEY);
 
   const member = await ssmFleet(new SSMClient(), '/ashore/test', []).member('lab');
@@ -225,6 +238,17 @@ it('removes it, with its webhook, and lists what stays until told to delete it',
     '--delete-exceptions',
   );
   expect([await lab.list(SCANS), await lab.list(LEGACY, HOME)]).toMatchObject([[], [{ metadata: { name: 'theirs' } }]]);
+});
+
+it('installs into an EKS cluster and clears it out again with AWS credentials alone', async () => {
+  const main = moto.addEksCluster('main', OWN, lab);
+  await succeeds('add', 'main', '--eks', main.cluster.arn, '--no-wait', ...IMAGE);
+  const [{ Arn }] = await senders('main');
+  const account = named('v1', 'ServiceAccount', 'ashore-system', 'ashore-forwarder');
+  expect((await lab.refresh(account)).metadata.annotations['eks.amazonaws.com/role-arn']).toBe(Arn);
+
+  await succeeds('remove', 'main');
+  expect([await lab.refresh(account), main['access-entries'].size]).toEqual([undefined, 0]);
 });
 
 it('joins a file of EKS clusters for GitOps, across accounts, and removes them when they are dead', async () => {

@@ -1,7 +1,6 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, beforeAll, expect, it, vi } from 'vitest';
-import { ROOT } from '../../infra/bundle.ts';
 import { CONFIG_AUDIT_REPORTS } from '../../lib/audits/index.ts';
 import { readHeartbeat } from '../../lib/cleanup/heartbeat.ts';
 import { credentialsName } from '../../lib/fleet/parameters.ts';
@@ -24,7 +23,7 @@ import { CLEAN, crdOf, REPORTS, scansOf, VULNERABLE } from '../scans/fixtures.ts
 import { DATABASE_CRD, database, installed, NOTHING, startListener, watcher } from '../webhooks/fixtures.ts';
 import { FORWARDER, installChart, named, startPod } from './artifacts.ts';
 import { startDeployment } from './deployment.ts';
-import { FLEET_PATH, permissionsOf, permits, roleIdOf } from './template.ts';
+import { FLEET_PATH, permissionsOf, permits, roleIdOf, sample } from './template.ts';
 
 // The sample events are from this sender.
 const [EAST, WEST] = ['AROAEXAMPLESENDER0001', 'AROAWEST'];
@@ -41,6 +40,8 @@ const RULES = {
 };
 
 let aws, east, listener, registry, forwarder;
+/** Helm writes the settings before their RBAC, so requests during an upgrade may be refused, and are retried. */
+let upgradedAt = '';
 
 const install = ({ audits = {}, watchers = {}, labelRules = {} } = {}) =>
   installChart(east, {
@@ -81,7 +82,12 @@ beforeAll(async () => {
 });
 
 afterEach(() => {
-  const refusals = east.auditLog().filter(({ responseStatus }) => [401, 403].includes(responseStatus?.code));
+  const refusals = east
+    .auditLog()
+    .filter(
+      ({ responseStatus, requestReceivedTimestamp: at }) =>
+        [401, 403].includes(responseStatus?.code) && at > upgradedAt,
+    );
   expect(new Set(refusals.map(({ responseStatus }) => responseStatus.message))).toEqual(new Set());
   expect([aws.gateway.calls.filter(({ isAllowed }) => !isAllowed), aws.crashes]).toEqual([[], []]);
 });
@@ -173,6 +179,7 @@ it('follows a chart upgrade: watches in place of the webhook, admits by label ru
     labelRules: { admission: true },
     audits: { ignoredChecks: ['KSV001'] },
   });
+  upgradedAt = new Date(Date.now() + 1000).toISOString();
   await east.apply(database('main'));
 
   await expect.poll(() => listener.about('main')).not.toEqual([]);
@@ -190,10 +197,11 @@ it('follows a chart upgrade: watches in place of the webhook, admits by label ru
 });
 
 it("runs the command line's tasks under the identity of cleanup", async () => {
-  const task = (name: string, input: object) => cleanup({ task: name, cluster: 'east', input });
+  const task = (name: string, input: object | null) => cleanup({ task: name, cluster: 'east', input });
   const parts = ['containers', 'scans', 'checks', 'exceptions'];
   const [containers] = await Promise.all(parts.map((part) => task('inventory', { part })));
   expect(containers.rows).toHaveLength(2);
+  expect((await task('doctor', null)).filter(({ result }) => result === 'fail')).toEqual([]);
   expect(await task('cleanup', { dryRun: true })).toMatchObject({ problems: [] });
   expect(await task('rescan', { since: new Date().toISOString(), images: [], request: true })).toMatchObject({
     total: 2,
@@ -204,7 +212,7 @@ it("runs the command line's tasks under the identity of cleanup", async () => {
 
 it('handles the payload in events/ with each packaged function', async () => {
   for (const [name, { invoke }] of Object.entries(aws.functions)) {
-    const answer = await invoke(JSON.parse(readFileSync(join(ROOT, 'events', `${name}.json`), 'utf8')));
+    const answer = await invoke(sample(name));
     expect(answer, name).toEqual(
       name === 'cleanup' ? { east: expect.objectContaining({ problems: [] }) } : { batchItemFailures: [] },
     );
@@ -237,6 +245,16 @@ it('did all that under one identity for each function, and the forwarder only re
   }
 });
 
+it('reports to a hub', async () => {
+  // The same API server under a second name, which saves a control plane.
+  for (const [name, value] of [...aws.gateway.parameters])
+    aws.gateway.parameters.set(name.replace(/east$/, 'hub'), value);
+  await aws.parameters.write('settings', { hub: 'hub', listenerAddress: listener.address });
+  await aws.coldStart('sync-webhooks');
+  await aws.functions['sync-webhooks'].invoke(sample('sync-webhooks'));
+  expect(await Array.fromAsync(aws.store.list('watchers'))).toHaveLength(1);
+});
+
 it('gives no role an action that its function did not use', async () => {
   for (const [name, value] of Object.entries(aws.environmentOf(roleIdOf('scan-image')))) vi.stubEnv(name, value);
   await ecrLogin('444455556666.dkr.ecr.eu-west-1.amazonaws.com', 'arn:aws:iam::444455556666:role/ashore-ecr');
@@ -244,6 +262,9 @@ it('gives no role an action that its function did not use', async () => {
 
   const unused = Object.keys(aws.functions).flatMap((name) => {
     const calls = aws.gateway.calls.filter(({ caller }) => caller === roleIdOf(name));
+    // S3 answers 404 for a missing key only to a reader that may list.
+    if (calls.some(({ action }) => action === 's3:GetObject'))
+      calls.push({ action: 's3:ListBucket', resource: 'arn:aws:s3:::store' });
     // Every function has these for an EKS access role, for a pause and for its own retries.
     const isCommon = ({ resource, session }) =>
       session || /:::store\/held\/|-timer$|-dead\.fifo$/.test(resource) || resource.endsWith(`-${name}.fifo`);

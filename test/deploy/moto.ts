@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { createServer, request as forward } from 'node:http';
 import { join } from 'node:path';
-import { buffer } from 'node:stream/consumers';
+import { buffer, json } from 'node:stream/consumers';
 import { ROOT } from '../../infra/bundle.ts';
+import { tempFile } from '../rig/ashore.ts';
 import { freePort, listenOnLoopback, startProcess } from '../rig/processes.ts';
 
 export const TOOLS = join(ROOT, '.checks/bin');
@@ -62,4 +63,23 @@ export async function startMoto() {
     addEksCluster,
     output: moto.output,
   };
+}
+
+/** A flag for an API server, by which it takes any EKS token for an administrator's. */
+export async function eksAuthenticatorFlag() {
+  const authenticator = createServer(async (request, response) => {
+    const review = await json(request);
+    const user = { username: 'operator', groups: ['system:masters'] };
+    response.setHeader('content-type', 'application/json');
+    response.end(
+      JSON.stringify({ ...review, status: { authenticated: review.spec.token.startsWith('k8s-aws-v1.'), user } }),
+    );
+  });
+  const server = `http://127.0.0.1:${await listenOnLoopback(authenticator)}`;
+  const config = {
+    'current-context': 'a',
+    contexts: [{ name: 'a', context: { cluster: 'a' } }],
+    clusters: [{ name: 'a', cluster: { server } }],
+  };
+  return `--authentication-token-webhook-config-file=${tempFile('authenticator.json', JSON.stringify(config))}`;
 }

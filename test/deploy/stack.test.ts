@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { ROOT } from '../../infra/bundle.ts';
@@ -8,7 +8,7 @@ import { messageSchema, timerSchema } from '../../lib/queue/message.ts';
 import { deadLetterQueue, TIMER_DEAD_LETTER_QUEUE, TIMER_QUEUE, workQueue } from '../../lib/queue/queues.ts';
 import { wake } from '../../lib/queue/route.ts';
 import { CLEANUP_PERIOD_SECONDS } from '../../lib/runtime/runtime.ts';
-import { permissionsOf, permits, RESOURCES, resolve, roleOf, SENDER_PERMISSIONS, SERVICE } from './template.ts';
+import { permissionsOf, permits, RESOURCES, resolve, roleOf, SENDER_PERMISSIONS, SERVICE, sample } from './template.ts';
 
 const FUNCTIONS = [...ROUTES, WAKE];
 const NAMES = FUNCTIONS.map(({ name }) => name).sort();
@@ -16,7 +16,6 @@ const stems = (folder: string) =>
   readdirSync(join(ROOT, folder))
     .map((file) => file.replace(/\..*/, ''))
     .sort();
-const sample = (name: string) => JSON.parse(readFileSync(join(ROOT, 'events', `${name}.json`), 'utf8'));
 const lastPart = (arn: string) => arn.split(':').at(-1);
 
 it('deploys exactly the functions that `ashore run` hosts, each with an entry file and a sample event', () => {

@@ -26,6 +26,8 @@ const PSEUDO = {
   'Store.Arn': 'arn:aws:s3:::store',
 };
 
+export const sample = (name: string) => JSON.parse(readFileSync(join(ROOT, 'events', `${name}.json`), 'utf8'));
+
 export const roleIdOf = (name: string) => `AROA${logicalId(name).toUpperCase()}`;
 
 /** What CloudFormation would make of a value, for the stage `test`. */
