@@ -16,7 +16,7 @@ export type Architecture = keyof typeof ARCHITECTURES;
 
 const CACHE = join(ROOT, 'node_modules/.cache/ashore');
 
-export function runsOn(program: Buffer, architecture: Architecture): boolean {
+function runsOn(program: Buffer, architecture: Architecture): boolean {
   return (
     program.toString('latin1', 0, 4) === '\x7fELF' && program.readUInt16LE(18) === ARCHITECTURES[architecture].machine
   );
@@ -37,7 +37,7 @@ export async function buildTrivyLayer(file: string, architecture: Architecture):
 }
 
 /** The pinned version, built for Lambda and not for this machine. */
-export async function fetchTrivy(architecture: Architecture): Promise<Buffer> {
+async function fetchTrivy(architecture: Architecture): Promise<Buffer> {
   const { subdir } = ARCHITECTURES[architecture];
   const pin = /trivy=\S+/.exec(await readFile(join(ROOT, 'infra/toolchain/environment.yml'), 'utf8'))?.[0] ?? 'trivy';
   const prefix = join(CACHE, `${pin.replace('=', '-')}-${subdir}`);
