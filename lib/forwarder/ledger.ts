@@ -26,6 +26,19 @@ export class Ledger {
   }
 
   saw(object: KubeObject, isResync = false): Verdict {
+    return this.#versioned(this.#compare(object, isResync), object);
+  }
+
+  deleted(object: KubeObject): Verdict {
+    return this.#versioned(this.lost(object.metadata.uid), object);
+  }
+
+  #versioned(verdict: Verdict, { metadata }: KubeObject): Verdict {
+    if (!this.subscription.sendsVersion) return verdict;
+    return { ...verdict, wakes: verdict.wakes.map((wake) => ({ ...wake, after: metadata.resourceVersion })) };
+  }
+
+  #compare(object: KubeObject, isResync: boolean): Verdict {
     const { uid } = object.metadata;
     const observation = this.subscription.observe(object);
     if (!observation) return this.lost(uid);

@@ -1,5 +1,6 @@
 import { EventEmitter, once, setMaxListeners } from 'node:events';
 import { messageOf } from '../errors.ts';
+import { laterVersion } from '../kube/objects.ts';
 import { pack } from '../queue/message.ts';
 import { type Queues, seal } from '../queue/queues.ts';
 import type { Wake } from '../queue/route.ts';
@@ -23,7 +24,8 @@ export class Outbox {
   readonly #options: OutboxOptions;
   readonly #progress = new EventEmitter();
   readonly #closed = new AbortController();
-  readonly #waiting = new Set<string>();
+  /** Each wake as JSON, and its latest `after`. */
+  readonly #waiting = new Map<string, string | undefined>();
   #sending = 0;
   #running = false;
   #failures = 0;
@@ -45,7 +47,10 @@ export class Outbox {
   }
 
   add(wakes: readonly Wake[]): void {
-    for (const wake of wakes) this.#waiting.add(JSON.stringify(wake));
+    for (const { after, ...wake } of wakes) {
+      const json = JSON.stringify(wake);
+      this.#waiting.set(json, this.#waiting.has(json) ? laterVersion(this.#waiting.get(json), after) : after);
+    }
     if (this.#waiting.size > 0 && !this.#running) void this.#run();
   }
 
@@ -77,7 +82,7 @@ export class Outbox {
   async #sendRound(signal: AbortSignal): Promise<void> {
     const { queues, log, metrics, firstBackoffMs } = this.#options;
     // Sealed once: a parcel that SQS took before the round failed is then deduplicated when it comes again.
-    const parcels = pack(this.#waiting.values().map((json): Wake => JSON.parse(json))).map(seal);
+    const parcels = pack(this.#waiting.entries().map(unpack)).map(seal);
     this.#sending = this.#waiting.size;
     this.#waiting.clear();
     this.#begun++;
@@ -99,4 +104,9 @@ export class Outbox {
       }
     }
   }
+}
+
+function unpack([json, after]: [string, string | undefined]): Wake {
+  const wake: Wake = JSON.parse(json);
+  return after === undefined ? wake : { ...wake, key: { ...wake.key, after } };
 }

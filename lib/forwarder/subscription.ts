@@ -34,6 +34,8 @@ export interface Subscription<T extends KubeObject = KubeObject> {
   readonly wakeOn?: readonly Change[];
   /** A 403 is reported, but does not make the forwarder unhealthy. For targets that users grant themselves. */
   readonly optional?: boolean;
+  /** Its keys get the field `after`: the resource version of the latest event that woke them. Merging ignores it. */
+  readonly sendsVersion?: boolean;
   /** `undefined` for an object of no interest. */
   observe(object: T): Observation | undefined;
   /** For the forwarder's own inputs, which wake no function. */

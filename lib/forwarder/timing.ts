@@ -13,7 +13,7 @@ export interface Timing {
 }
 
 export const TIMING: Timing = {
-  windowMs: 150,
+  windowMs: 100,
   firstBackoffMs: 800,
   // Under the 350 s after which AWS's load balancers and NAT gateways drop an idle connection.
   watchSeconds: 290,

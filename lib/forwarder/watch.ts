@@ -173,7 +173,7 @@ export class Watch {
         if (type !== 'BOOKMARK') {
           metrics.events.inc({ resource: this.name });
           this.#eachLedger((ledger) =>
-            outbox.add((type === 'DELETED' ? ledger.lost(object.metadata.uid) : ledger.saw(object)).wakes),
+            outbox.add((type === 'DELETED' ? ledger.deleted(object) : ledger.saw(object)).wakes),
           );
           await outbox.room(signal);
         }

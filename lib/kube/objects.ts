@@ -103,3 +103,9 @@ export function describeRef({ namespace, name }: Ref): string {
 export function kubeTime(epochMs: number): string {
   return `${new Date(epochMs).toISOString().slice(0, 19)}Z`;
 }
+
+/** The later of two resource versions of one resource, or `undefined` if either is unknown or no number. */
+export function laterVersion(a: string | undefined, b: string | undefined): string | undefined {
+  if (!a || !b || !/^\d+$/.test(a + b)) return undefined;
+  return BigInt(a) > BigInt(b) ? a : b;
+}

@@ -17,6 +17,8 @@ export interface ListScope {
 export interface PageOptions extends ListScope {
   readonly limit?: number;
   readonly continue?: string | undefined;
+  /** Any state from this resource version on will do, so the server answers from memory, in one page. */
+  readonly notOlderThan?: string | undefined;
 }
 
 interface PageEnd {
@@ -115,11 +117,14 @@ export class KubeReader {
   }
 
   async *#page<T extends KubeObject>(resource: Resource, options: PageOptions): AsyncGenerator<T, PageEnd> {
-    const { namespace, labelSelector, fieldSelector, metadataOnly, limit = PAGE_SIZE } = options;
+    const { namespace, labelSelector, fieldSelector, metadataOnly, notOlderThan, limit = PAGE_SIZE } = options;
+    const start = notOlderThan
+      ? { resourceVersion: notOlderThan, resourceVersionMatch: 'NotOlderThan' }
+      : { limit, continue: options.continue };
     const body = await this.#connection.open({
       method: 'GET',
       path: collectionPath(resource, namespace),
-      query: { labelSelector, fieldSelector, limit, continue: options.continue },
+      query: { labelSelector, fieldSelector, ...start },
       accept: metadataOnly ? metadataAs('PartialObjectMetadataList') : undefined,
       signal: this.#signal,
     });

@@ -22,6 +22,8 @@ export interface Wake {
   readonly cluster: string;
   readonly group: string;
   readonly key: Key;
+  /** See `Subscription.sendsVersion`. */
+  readonly after?: string;
 }
 
 export function wake<K extends Key>(route: Route<K>, cluster: string, key: K): Wake {

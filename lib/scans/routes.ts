@@ -9,6 +9,8 @@ const workloadKey = z.object({
   name: z.string().min(1),
   /** The UID by which a pod knows this controller. */
   uid: z.string().optional(),
+  /** The resource version of the pod event that woke it. */
+  after: z.string().optional(),
   /** Set by `scan-image`. Such a key collects results and asks for no new ones, so the two cannot wake each other for ever. */
   cause: z.literal('scanned').optional(),
 });

@@ -39,6 +39,7 @@ export function scanSubscriptions(settings: ScanSettings, view: ClusterView): Su
     // Findings move when a report API comes or goes.
     id: `pods for ${reportApi?.group}`,
     resource: PODS,
+    sendsVersion: true,
     observe(pod) {
       const containers = startedContainers(pod);
       if (containers.length === 0 || !isCovered(pod)) return undefined;

@@ -1,6 +1,7 @@
 import pLimit from 'p-limit';
 import { remember } from '../collections.ts';
-import { controllerOf, type KubeObject } from '../kube/objects.ts';
+import { hasStatus } from '../kube/errors.ts';
+import { controllerOf, type KubeObject, laterVersion } from '../kube/objects.ts';
 import { JOBS, PODS } from '../kube/resources.ts';
 import type { Context } from '../runtime/visit.ts';
 import { coversNamespace } from '../settings/namespaces.ts';
@@ -54,18 +55,13 @@ class Surveyor {
   async survey(keys: readonly WorkloadKey[]): Promise<Survey> {
     const followed = await Promise.allSettled(keys.map((key) => this.#limit(() => this.#follow(key))));
     const trails = followed.flatMap((result) => (result.status === 'fulfilled' ? result.value : []));
-    await this.#findPods(trails);
+    const after = keys.map((key) => key.after).reduce(laterVersion);
+    await Promise.all([this.#findPods(trails, after), this.#findScans(trails.flatMap(({ refs }) => refs))]);
 
-    const refsOf = ({ refs, strandedUid }: Trail): WorkloadRef[] => [
-      ...refs,
-      ...(strandedUid
-        ? this.#pods
-            .values()
-            .filter((pod) => controllerOf(pod)?.uid === strandedUid)
-            .map(refOf)
-        : []),
-    ];
-    await this.#findScans(trails.flatMap(refsOf));
+    const strandedBy = ({ strandedUid }: Trail): WorkloadRef[] =>
+      strandedUid ? [...this.#pods.values()].filter((pod) => controllerOf(pod)?.uid === strandedUid).map(refOf) : [];
+    const refsOf = (trail: Trail): WorkloadRef[] => [...trail.refs, ...strandedBy(trail)];
+    await this.#findScans(trails.flatMap(strandedBy));
     await this.#findRemainingOwners();
 
     const workloadOf = await this.#assemble();
@@ -92,7 +88,7 @@ class Surveyor {
     return { refs: chain.map(refOf), chain, strandedUid: uid === object.metadata.uid ? undefined : uid };
   }
 
-  async #findPods(trails: readonly Trail[]): Promise<void> {
+  async #findPods(trails: readonly Trail[], after: string | undefined): Promise<void> {
     const { kube } = this.#context;
     const controllers = trails
       .map(({ chain }) => chain.filter((link) => !this.#keepIfPod(link)))
@@ -108,10 +104,16 @@ class Surveyor {
     const needsAll =
       selectors.some((selector) => selector.length === 0) || trails.some(({ strandedUid }) => strandedUid);
 
-    await this.#limit.map(needsAll ? [undefined] : mergeSelectors(selectors), async (labelSelector) => {
-      for await (const pod of kube.list<Pod>(PODS, { namespace: this.#namespace, labelSelector }))
-        this.#keepIfPod(summarisePod(pod));
-    });
+    const list = async (labelSelector: string | undefined, notOlderThan?: string): Promise<void> => {
+      const options = { namespace: this.#namespace, labelSelector, notOlderThan };
+      for await (const pod of kube.list<Pod>(PODS, options)) this.#keepIfPod(summarisePod(pod));
+    };
+    // A later change brings a key of its own. A version from before a restore of etcd is refused, and then we read afresh.
+    await this.#limit.map(needsAll ? [undefined] : mergeSelectors(selectors), (selector) =>
+      list(selector, after).catch((error: unknown) =>
+        after && hasStatus(error, 400, 410, 422, 504) ? list(selector) : Promise.reject(error),
+      ),
+    );
   }
 
   /** A CronJob selects nothing itself, and nothing but their owner marks its Jobs. */

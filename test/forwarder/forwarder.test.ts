@@ -293,7 +293,9 @@ describe('sending', () => {
 
 it('runs as `ashore forward` under a service account, with probes, and ends on SIGTERM', async () => {
   await cluster.configure(only({ scans: {} }));
-  await cluster.apply(runningPod('cli', 'p', { app: { tagged: 'app:1', id: `app@sha256:${'a'.repeat(64)}` } }));
+  const pod = await cluster.apply(
+    runningPod('cli', 'p', { app: { tagged: 'app:1', id: `app@sha256:${'a'.repeat(64)}` } }),
+  );
   const [dir, port, queue] = [tempDir(), await freePort(), await startSqsProxy(sqs)];
   writeFileSync(join(dir, 'ca.crt'), cluster.ca);
   writeFileSync(join(dir, 'token'), `${cluster.token}\n`);
@@ -324,7 +326,7 @@ it('runs as `ashore forward` under a service account, with probes, and ends on S
     version: 1,
     cluster: 'east',
     attempt: 0,
-    keys: [{ namespace: 'cli', group: '', kind: 'Pod', name: 'p' }],
+    keys: [{ namespace: 'cli', group: '', kind: 'Pod', name: 'p', after: pod.metadata.resourceVersion }],
   });
   expect(await (await get('/metrics')).text()).toContain(
     'ashore_forwarder_lists_total{resource="pods",cause="start"} 1',

@@ -1,7 +1,9 @@
 import { afterEach, beforeAll, expect, it } from 'vitest';
 import { EVENTS } from '../../lib/kube/resources.ts';
+import { wake } from '../../lib/queue/route.ts';
+import { reconcileScansRoute } from '../../lib/scans/routes.ts';
 import { SCANS } from '../../lib/scans/scan.ts';
-import { reconcileOnce, startAshore } from '../rig/ashore.ts';
+import { reconcileOnce, startAshore, startHost } from '../rig/ashore.ts';
 import { startCluster } from '../rig/cluster.ts';
 import { containerStatus, openCrd, ownedBy, rollOut, runningPod, workload } from '../rig/objects.ts';
 import { tempDir } from '../rig/processes.ts';
@@ -273,6 +275,17 @@ it('gives no result to a scan that merely names a digest', async () => {
 
   expect(await namesIn('peek')).toEqual(['by-hand', 'pod-mine-app']);
   expect(await cluster.refresh(byHand)).toEqual(byHand);
+});
+
+it('reads afresh when a key names a version that the server does not have', async () => {
+  await rollOut(cluster, await cluster.apply(workload('Deployment', 'restored', 'api')), 'r1', web);
+  host = await startHost([cluster], { stateDir, config: scansIn('restored') });
+  const key = { namespace: 'restored', group: 'apps', kind: 'Deployment', name: 'api', after: '999999999' };
+
+  await host.runtime.queues.wake([wake(reconcileScansRoute, 'rig', key)]);
+  await host.drained();
+
+  expect([await namesIn('restored'), host.tally.total('KeysRetried')]).toEqual([['deployment-api-app'], 0]);
 });
 
 it('lists pods by selector, once for many workloads', async () => {
