@@ -1,9 +1,25 @@
 import { rm, writeFile } from 'node:fs/promises';
+import { isBuiltin } from 'node:module';
 import { join } from 'node:path';
-import { build } from 'esbuild';
+import { build, type Plugin } from 'esbuild';
 import { licencesOf } from './licences.ts';
 
 export const ROOT: string = join(import.meta.dirname, '..');
+
+/**
+ * Importing one of Node's modules runs all its lazy getters, so `node:http` alone loads the whole of undici. Requiring
+ * it runs none, which shortens a cold start and makes the forwarder smaller.
+ */
+const requireBuiltins: Plugin = {
+  name: 'require-builtins',
+  setup(esbuild) {
+    const namespace = 'builtin';
+    esbuild.onResolve({ filter: /^[a-z][\w:/]*$/ }, ({ path, kind }) =>
+      kind === 'import-statement' && isBuiltin(path) ? { path, namespace } : undefined,
+    );
+    esbuild.onLoad({ filter: /./, namespace }, ({ path }) => ({ contents: `module.exports = require('${path}');` }));
+  },
+};
 
 /** Bundles an entry file as `index.mjs`. Each `import()` is a file of its own, and costs nothing until it runs. */
 export async function bundle(entry: string, outdir: string): Promise<void> {
@@ -27,6 +43,7 @@ export async function bundle(entry: string, outdir: string): Promise<void> {
     banner: {
       js: "import{createRequire as __require_from}from'node:module';const require=__require_from(import.meta.url);",
     },
+    plugins: [requireBuiltins],
     metafile: true,
     logLevel: 'warning',
   });
