@@ -1,0 +1,182 @@
+import { buffer } from 'node:stream/consumers';
+import { chunk } from '../../lib/collections.ts';
+import { localFleet } from '../../lib/fleet/local.ts';
+import { ROUTES, WAKE } from '../../lib/functions.ts';
+import { invocationOf } from '../../lib/local/poller.ts';
+import { deadLetterQueue, Queues, TIMER_QUEUE, workQueue } from '../../lib/queue/queues.ts';
+import { takeAll } from '../rig/sqs-proxy.ts';
+
+/** Timers are held by `Functions` and not by SQS, so that the clock can skip to them. */
+export class UndelayedQueues extends Queues {
+  /** The URLs of the queues that may hold something. Polling the others would take most of a test's time. */
+  readonly used = new Set<string>();
+
+  constructor(client, urlPrefix: string) {
+    super({ send: (command) => client.send(command).finally(() => this.used.add(command.input.QueueUrl)) }, urlPrefix);
+  }
+
+  override sendAt(dueAt, parcels) {
+    return super.sendAt(dueAt, parcels, dueAt);
+  }
+}
+
+/** One run of a function. Once it is killed, nothing that it does reaches the cluster, a queue or the store. */
+export interface Call {
+  readonly name: string;
+  readonly records: readonly object[];
+  timeoutSeconds: number;
+  isKilled: boolean;
+}
+
+export interface Meddling {
+  /** Turns the batches that SQS would deliver side by side into those that are delivered. */
+  deliver?(calls: Call[]): Call[];
+  /** Stands around each write to the cluster. */
+  write?(request, send: () => Promise<unknown>, call: Call): Promise<unknown>;
+}
+
+export const callOf = ({ name, records, timeoutSeconds }: Omit<Call, 'isKilled'>): Call => ({
+  name,
+  records,
+  timeoutSeconds,
+  isKilled: false,
+});
+
+/** Lambda, under the test's control: the real handlers, fed from the real queues one round at a time. */
+export class Functions {
+  meddling: Meddling = {};
+  /** Invocations that no round waits for. */
+  readonly stragglers = new Set<Call>();
+  #waiting = [];
+  #timers = [];
+  #skippedMs = 0;
+  #onStraggler = new Map<Call, () => void>();
+  readonly #parts;
+
+  /** `connect` gives a function's connection to the cluster. */
+  constructor(parts: { sqs; runtime; cluster: string; fleetSettings; connect(name: string) }) {
+    this.#parts = parts;
+  }
+
+  now = () => Date.now() + this.#skippedMs;
+
+  /** Delivers the first batch of every group or, if there is none, the next timers. False if there was nothing. */
+  async round() {
+    await this.#collect();
+    if (this.#waiting.length === 0) return this.#fireTimers();
+    const groups = Map.groupBy(this.#waiting, ({ route, record }) => route.name + record.attributes.MessageGroupId);
+    this.#waiting = [];
+    const calls = [...groups.values()].map((group) => {
+      const { route } = group[0];
+      const [first, ...later] = chunk(group, route.batchSize);
+      this.#waiting.push(...later.flat());
+      return callOf({ ...route, records: first.map(({ record }) => record) });
+    });
+    await Promise.all(
+      (this.meddling.deliver?.(calls) ?? calls).map((call) =>
+        Promise.race([this.#run(call), new Promise((resolve) => this.#onStraggler.set(call, resolve))]).finally(() =>
+          this.#onStraggler.delete(call),
+        ),
+      ),
+    );
+    return true;
+  }
+
+  /** As when a visibility timeout passes: the messages go to another worker while this one still runs. */
+  abandon(call: Call) {
+    this.stragglers.add(call);
+    this.redeliver(call.name, call.records);
+    this.#onStraggler.get(call)?.();
+  }
+
+  redeliver(name: string, records) {
+    const route = ROUTES.find((each) => each.name === name);
+    this.#waiting.unshift(...records.map((record) => ({ route, record })));
+  }
+
+  cleanup() {
+    return this.#invoke(callOf({ name: 'cleanup', records: [], timeoutSeconds: 60 }), {});
+  }
+
+  async deadLetters() {
+    const letters = await Promise.all(ROUTES.map(({ name }) => takeAll(this.#parts.sqs, deadLetterQueue(name))));
+    return letters.flat().map(({ Body, MessageAttributes }) => `${MessageAttributes.cause.StringValue}: ${Body}`);
+  }
+
+  async reset() {
+    await this.#collect();
+    await this.deadLetters();
+    [this.#waiting, this.#timers, this.#skippedMs, this.meddling] = [[], [], 0, {}];
+  }
+
+  async #collect() {
+    const {
+      sqs,
+      runtime: { queues },
+    } = this.#parts;
+    const take = async (queue) =>
+      (queues.used.delete(queues.url(queue)) ? await takeAll(sqs, queue) : []).map(
+        ({ MessageId, Body, Attributes }) => ({
+          messageId: MessageId,
+          body: Body,
+          attributes: Attributes,
+          eventSource: 'aws:sqs',
+        }),
+      );
+    await Promise.all([
+      take(TIMER_QUEUE).then((records) => this.#timers.push(...records)),
+      ...ROUTES.map(async (route) => {
+        for (const record of await take(workQueue(route.name))) this.#waiting.push({ route, record });
+      }),
+    ]);
+  }
+
+  async #fireTimers() {
+    if (this.#timers.length === 0) return false;
+    const dueAt = ({ body }) => JSON.parse(body).dueAt;
+    this.#skippedMs += Math.max(0, Math.min(...this.#timers.map(dueAt)) + 1000 - this.now());
+    const Records = this.#timers.filter((timer) => dueAt(timer) <= this.now());
+    const { batchItemFailures } = await this.#invoke(callOf({ ...WAKE, records: Records }), { Records });
+    this.#timers = this.#timers.filter((timer) => !Records.includes(timer) || isAmong(batchItemFailures, timer));
+    return true;
+  }
+
+  async #run(call: Call) {
+    const { batchItemFailures } = await this.#invoke(call, { Records: call.records });
+    this.stragglers.delete(call);
+    this.redeliver(
+      call.name,
+      call.records.filter((record) => call.isKilled || isAmong(batchItemFailures, record)),
+    );
+  }
+
+  async #invoke(call: Call, event: object) {
+    const { runtime, cluster, fleetSettings, connect } = this.#parts;
+    const connection = connect(call.name);
+    const open = async (request) => {
+      if (request.method === 'GET' || !this.meddling.write) return connection.open(request);
+      const send = async () => buffer(await connection.open(request));
+      return [await this.meddling.write(request, send, call)];
+    };
+    const own = {
+      ...runtime,
+      now: this.now,
+      fleet: localFleet(new Map([[cluster, mortal({ open }, call)]]), fleetSettings),
+      queues: mortal(runtime.queues, call),
+      store: mortal(runtime.store, call),
+    };
+    const { handler } = await import(`../../functions/${call.name}.ts`);
+    return handler(event, invocationOf(own, call.name, call.timeoutSeconds));
+  }
+}
+
+const isAmong = (failures, { messageId }) => failures.some(({ itemIdentifier }) => itemIdentifier === messageId);
+
+function mortal(service, call: Call) {
+  return new Proxy(service, {
+    get: (target, key) =>
+      typeof target[key] !== 'function'
+        ? target[key]
+        : (...args) => (call.isKilled ? Promise.reject(new Error('killed')) : target[key](...args)),
+  });
+}

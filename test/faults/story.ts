@@ -1,0 +1,51 @@
+import { ok } from 'node:assert/strict';
+import { Run } from './run.ts';
+import type { Stage } from './stage.ts';
+
+export interface Step {
+  /** 0 is the first sight of the cluster, for which there is nothing to change. */
+  readonly number: number;
+  readonly isLast: boolean;
+  change(): Promise<unknown>;
+  /** Converges, and compares with the fault-free run after this step. */
+  settle(): Promise<unknown>;
+}
+
+export type Telling = (run: Run, step: Step) => Promise<unknown>;
+
+interface Outcome {
+  readonly snapshots: readonly object[];
+  readonly deleted?: readonly string[];
+}
+
+/** Takes the five worlds through their stories together, and makes the four checks against `reference`. */
+export async function tell(stage: Stage, telling: Telling, reference?: Outcome): Promise<Outcome> {
+  const run = await Run.begin(stage);
+  const last = Math.max(...stage.worlds.map(({ story }) => story.length));
+  const snapshots = [];
+  for (let number = 0; number <= last; number++) {
+    await telling(run, {
+      number,
+      isLast: number === last,
+      change: () => run.change(stage.worlds.map(({ story }) => story[number - 1] ?? [])),
+      async settle() {
+        snapshots[number] = await run.settle(reference?.snapshots[number]).catch((error) => {
+          error.message = `at step ${number}, ${error.message}`;
+          throw error;
+        });
+      },
+    });
+  }
+  ok(!reference || run.hits > 0, 'the fault never struck');
+  return { snapshots, deleted: await run.end(snapshots[last], reference?.deleted) };
+}
+
+/** Each step runs under the fault, which is set up anew for it. */
+export const under =
+  (fault: (run: Run) => unknown): Telling =>
+  async (run, step) => {
+    run.calm();
+    await fault(run);
+    await step.change();
+    await step.settle();
+  };
