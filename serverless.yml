@@ -130,7 +130,7 @@ functions:
     <<: *function
     package: { artifact: dist/functions/apply-label-rules.zip }
     role: !Sub ${ApplyLabelRulesRole.Arn}
-    timeout: 300
+    timeout: 120
     events:
       - sqs: { <<: *queue, arn: !GetAtt ApplyLabelRulesQueue.Arn }
 

@@ -42,7 +42,10 @@ export type Request = z.output<typeof fields>;
 
 const fleetFile = z.strictObject({
   defaults: fields.omit({ name: true, context: true, eks: true, server: true }).nullish(),
-  clusters: z.array(fields, 'expected a list of clusters').min(1).max(MOST_CLUSTERS),
+  clusters: z
+    .array(fields, 'expected a list of clusters')
+    .min(1)
+    .max(MOST_CLUSTERS, `expected at most ${MOST_CLUSTERS}; split the file`),
 });
 
 function coherent(request: Request): Request {

@@ -1,6 +1,7 @@
 import { type Entry, entrySchema } from '../fleet/entry.ts';
 import { entryName } from '../fleet/parameters.ts';
-import type { KubeObject, Resource } from '../kube/objects.ts';
+import type { KubeObject } from '../kube/objects.ts';
+import { DEPLOYMENTS } from '../kube/resources.ts';
 import type { Stack } from '../target/stack.ts';
 import { type Admin, adminByContext, adminByEks, isSameCluster } from './admin.ts';
 import { FORWARDER, NAMESPACE } from './contract.ts';
@@ -10,14 +11,6 @@ import { installedValues } from './helm.ts';
 import type { Request } from './request.ts';
 import type { Stage } from './stage.ts';
 import { chosenValues, type SendingPod, sendingPods, type Values } from './values.ts';
-
-export const DEPLOYMENTS: Resource = {
-  group: 'apps',
-  version: 'v1',
-  kind: 'Deployment',
-  plural: 'deployments',
-  namespaced: true,
-};
 
 /** All that `add` finds out before it changes anything. */
 export interface Survey {
