@@ -47,16 +47,20 @@ async function trySeeds(stage: Stage, first: number, count: number) {
 
 const total = async (metric) => (await metric.get()).values.reduce((sum, { value }) => sum + value, 0);
 
-/** A change of settings has every watch list again. Nothing else changes meanwhile, so all that they find was missed. */
+/**
+ * Has every watch list again, by a change of settings, and returns how many missed changes they find. Nothing else may
+ * change meanwhile: the forwarder also counts a change that is made during a list.
+ */
 async function relist(run: Run) {
   const { forwarder, configure } = run.stage;
-  const { lists, registry } = forwarder.metrics;
+  const { lists, missed, registry } = forwarder.metrics;
   await forwarder.healthy();
   await run.drain();
+  const missedBefore = await total(missed);
   const expected = (await total(lists)) + (await total(registry.getSingleMetric('ashore_forwarder_watches')));
   await configure({}, `# ${Date.now()}`);
   while ((await total(lists)) < expected) await run.work(1);
-  await configure();
+  return (await total(missed)) - missedBefore;
 }
 
 /** One forwarder and one set of connections live through all of it, so whatever they keep adds up. */
@@ -64,16 +68,16 @@ async function churn(stage: Stage, firstSeed: number, minutes: number) {
   const run = await Run.begin(stage);
   const readings = [];
   let snapshot: object;
+  let missed = 0;
   for (const endsAt = Date.now() + minutes * 60_000; Date.now() < endsAt || readings.length < FEWEST_READINGS; ) {
     await play(run, await turnsOf(stage, firstSeed + readings.length, PASSING_FAULTS));
     await run.settle();
-    await relist(run);
+    missed += await relist(run);
     snapshot = await run.settle();
     await run.checkWrites();
     const memory = memoryMiB();
     console.log(`churn ${readings.push(memory.live)}: converged; ${describeMemory(memory)}`);
   }
-  const missed = await total(stage.forwarder.metrics.missed);
   await run.end(snapshot);
 
   // The first third is warm-up. The lowest reading of each other third has the least work in flight.
