@@ -88,9 +88,11 @@ export async function startCluster({ name = 'rig', crds, controllers, ...options
     },
 
     async installCrds(definitions) {
-      await Promise.all(
+      const applied = await Promise.all(
         definitions.map((crd) => kube.apply(CRDS, { ...crd, status: undefined }, { fieldManager: 'test' })),
       );
+      // The server takes up a changed schema a moment later, and nothing says when.
+      if (applied.some(({ metadata }) => metadata.generation > 1)) await sleep(1500);
       for (const { spec } of definitions) {
         await resourceOf({
           apiVersion: `${spec.group}/${spec.versions.find(({ served }) => served).name}`,

@@ -19,7 +19,7 @@ const plainFields = (expected) =>
   JSON.parse(JSON.stringify(expected, (key, value) => (key.startsWith('(') ? undefined : value)));
 
 conformance("image-scanner-operator's CRDs and end-to-end expectations", () => {
-  let cluster, stateDir;
+  let cluster, stateDir, policyReports;
   const once = (namespace) => reconcileOnce([cluster], { stateDir, config: scansIn(namespace) });
   const imageOf = ({ spec }) => ({ tagged: `${spec.name}@${spec.digest}`, id: `${spec.name}@${spec.digest}` });
 
@@ -65,6 +65,7 @@ conformance("image-scanner-operator's CRDs and end-to-end expectations", () => {
     await store(scan, readFileSync(upstreamPath('image-scanner-head/scan-results/small.json'), 'utf8'));
     for (const kind of KINDS) await runPodOf(e2e(`${kind}-input`)[0], imageOf(scan));
     await once('e2e');
+    policyReports = await cluster.list(POLICY_REPORTS, 'e2e');
     await cluster.installCrds(upstreamYaml('openreports/reports.yaml'));
     await once('e2e');
   });
@@ -84,7 +85,7 @@ conformance("image-scanner-operator's CRDs and end-to-end expectations", () => {
       summary: { fail: 19 },
       results: { length: 19 },
     });
-    expect(await cluster.kube.get(POLICY_REPORTS, ref)).toMatchObject({
+    expect(policyReports.find(({ metadata }) => metadata.name === ref.name)).toMatchObject({
       summary: { fail: 19 },
       results: { length: 19 },
     });
