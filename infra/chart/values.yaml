@@ -42,8 +42,8 @@ forwarder:
   resources:
     requests: { cpu: 20m, memory: 96Mi }
     limits: { memory: 128Mi }
-  # With the limit above, these hold 10,000 pods.
-  nodeFlags: [--max-semi-space-size=1, --max-old-space-size=64, --no-turbofan]
+  # With the limit above, these hold 10,000 pods. Going without the optimising compilers trades CPU in a list for memory.
+  nodeFlags: [--max-semi-space-size=1, --max-old-space-size=64, --no-turbofan, --no-maglev, --v8-pool-size=1]
   env: []
   podAnnotations: {}
   nodeSelector: {}

@@ -54,12 +54,10 @@ async function purge(context: AuditContext, key: PurgeKey): Promise<Outcome<Purg
       let taken = 0;
       let deleted = 0;
       do {
-        const lot: KubeObject[] = [];
-        for (; !next.done && lot.length < LOT && taken < settings.batchDeleteLimit; taken++) {
-          lot.push(next.value);
-          next = await due.next();
-        }
+        const { lot, upcoming } = await takeLot(due, next.value, Math.min(LOT, settings.batchDeleteLimit - taken));
+        taken += lot.length;
         deleted += await deleteAndReaudit(context, lot);
+        next = await upcoming;
       } while (!next.done && taken < settings.batchDeleteLimit && !isTurnOver());
       log.info('purged a batch of reports', { deleted, more: !next.done });
     }
@@ -67,6 +65,24 @@ async function purge(context: AuditContext, key: PurgeKey): Promise<Outcome<Purg
   } finally {
     await due.return();
   }
+}
+
+/** `upcoming` is what follows the lot. It is not awaited, so that the next page is listed while the lot is deleted. */
+async function takeLot(
+  due: AsyncGenerator<KubeObject, void>,
+  first: KubeObject,
+  size: number,
+): Promise<{ lot: KubeObject[]; upcoming: Promise<IteratorResult<KubeObject, void>> }> {
+  const lot = [first];
+  while (lot.length < size) {
+    const next = await due.next();
+    if (next.done) break;
+    lot.push(next.value);
+  }
+  const upcoming = due.next();
+  // Its failure is met when it is awaited, which is later.
+  upcoming.catch(() => undefined);
+  return { lot, upcoming };
 }
 
 /** A time further off than one delay was set under other settings, or by a wrong clock, and holds nothing up. */

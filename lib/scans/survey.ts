@@ -14,6 +14,8 @@ import { anyOf, covers, mergeSelectors, type PodSelector, podSelectorOf } from '
 import type { ScanSettings } from './settings.ts';
 
 export const IN_FLIGHT = 16;
+/** Up to this many, reading their scans one by one is cheaper than a list that may go to etcd. */
+const FEW_WORKLOADS = 32;
 
 /** The workloads that each key concerns, or the error that stood in its way. Keys that share a workload share its object. */
 export type Survey = ReadonlyMap<WorkloadKey, PromiseSettledResult<readonly Workload[]>>;
@@ -55,8 +57,12 @@ class Surveyor {
   async survey(keys: readonly WorkloadKey[]): Promise<Survey> {
     const followed = await Promise.allSettled(keys.map((key) => this.#limit(() => this.#follow(key))));
     const trails = followed.flatMap((result) => (result.status === 'fulfilled' ? result.value : []));
+    const refs = trails.flatMap((trail) => trail.refs);
     const after = keys.map((key) => key.after).reduce(laterVersion);
-    await Promise.all([this.#findPods(trails, after), this.#findScans(trails.flatMap(({ refs }) => refs))]);
+    await Promise.all([
+      this.#findPods(trails, after),
+      after && refs.length <= FEW_WORKLOADS ? this.#findScansByName(refs) : this.#findScans(refs),
+    ]);
 
     const strandedBy = ({ strandedUid }: Trail): WorkloadRef[] =>
       strandedUid ? [...this.#pods.values()].filter((pod) => controllerOf(pod)?.uid === strandedUid).map(refOf) : [];
@@ -134,6 +140,26 @@ class Surveyor {
         this.#scans.set(scan.metadata.name, scan);
       }
     });
+  }
+
+  /**
+   * Only the names come from the server's cache; each scan is read afresh. One that the cache lacks is met when its name
+   * is found taken or, if no pod runs its image, goes with its owners or at the resync.
+   */
+  async #findScansByName(refs: readonly WorkloadRef[]): Promise<void> {
+    const { kube } = this.#context;
+    for (const labelSelector of anyOf(WORKLOAD_LABEL, refs.map(workloadId))) {
+      const cached = kube.list(SCANS, {
+        namespace: this.#namespace,
+        labelSelector,
+        metadataOnly: true,
+        notOlderThan: '0',
+      });
+      const scans = await this.#limit.map(await Array.fromAsync(cached), ({ metadata }) =>
+        kube.get<Scan>(SCANS, metadata),
+      );
+      for (const scan of scans) if (scan) this.#scans.set(scan.metadata.name, scan);
+    }
   }
 
   /** A scan loses an owner only when that pod is known to have left, not because a selector missed it. */

@@ -94,8 +94,9 @@ async function measure(parts: readonly string[]) {
 const { values, positionals } = parseArgs({ options: { json: { type: 'boolean' } }, allowPositionals: true });
 if (positionals.some((name) => !PARTS.includes(name))) throw new Error(`the parts are ${PARTS.join(', ')}`);
 isolateEnvironment();
-// A pod has none.
+// A pod has neither.
 delete process.env.NODE_COMPILE_CACHE;
+delete process.env.NODE_EXTRA_CA_CERTS;
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => stopAll().finally(() => process.exit(130)));
 try {
   const figures = await measure(positionals.length > 0 ? positionals : PARTS);

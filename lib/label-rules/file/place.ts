@@ -13,7 +13,8 @@ const FALSE = /^(n|N|no|No|NO|false|False|FALSE|off|Off|OFF)$/;
 const NULL = /^(|~|null|Null|NULL)$/;
 const INTEGER = /^([-+]?)(0x[\da-fA-F]{1,16}|0b[01]{1,64}|0[0-7]{1,21}|0|[1-9]\d{0,18})$/;
 const FLOAT = /^[-+]?(\.\d+|\d+(\.\d*)?)([eE][-+]?\d+)?$/;
-const DECIMAL = new Intl.NumberFormat('en', { useGrouping: false, maximumSignificantDigits: 21 });
+/** No formatter is made in advance: that would page ICU into every forwarder. */
+const DECIMAL = { useGrouping: false, maximumSignificantDigits: 21 } as const;
 
 function looseText(typed: string): string {
   if (NULL.test(typed)) return '';
