@@ -22,7 +22,7 @@ function looseText(typed: string): string {
   const number = typed.startsWith('_') ? '' : typed.replaceAll('_', '');
   const [, sign, digits] = INTEGER.exec(number) ?? [];
   if (digits) return String(BigInt(digits.replace(/^0(?=\d)/, '0o')) * (sign === '-' ? -1n : 1n));
-  return FLOAT.test(number) && Number.isFinite(Number(number)) ? DECIMAL.format(Number(number)) : typed;
+  return FLOAT.test(number) && Number.isFinite(Number(number)) ? Number(number).toLocaleString('en', DECIMAL) : typed;
 }
 
 /** One value of a rule file, present or not. What is wrong with it is recorded, so that one reading finds it all. */
