@@ -13,6 +13,8 @@ import { scanSection } from './settings.ts';
 
 /** Kept back for recording that a scan ran out of time. */
 const RECORDING_MS = 5000;
+/** A scan that had less time than this, as after a slow download, is retried and not held against its image. */
+const FAIR_CHANCE_MS = 60_000;
 
 export const scanImage: Worker<ScanRequest> = reconciler({
   route: scanImageRoute,
@@ -46,13 +48,14 @@ async function scanIfDue(context: Context, request: ScanRequest): Promise<void> 
 
   const image = `${request.repository}@${request.digest}`;
   const databaseBuiltAt = await currentDatabase(context);
-  const timeout = AbortSignal.timeout(Math.max(0, context.timeLeftMs() - RECORDING_MS));
+  const limitMs = context.timeLeftMs() - RECORDING_MS;
+  const timeout = limitMs >= FAIR_CHANCE_MS ? AbortSignal.timeout(limitMs) : new AbortController().signal;
   try {
     const findings = await scan(context, request, databaseBuiltAt, AbortSignal.any([context.signal, timeout]));
     log.info('scanned an image', { image, platform: request.platform, findings });
   } catch (error) {
     const cause =
-      error === timeout.reason
+      timeout.aborted && error === timeout.reason
         ? causeOf(new ScanError('The scan ran out of time: the image is too large, or its registry too slow.'))
         : causeOf(error);
     await results.putFailure(cluster, request, { ...cause, attempts: (last?.attempts ?? 0) + 1 }, runtime.now());

@@ -35,6 +35,8 @@ export class Run {
     run.calm();
     await stage.killForwarder();
     await functions.reset();
+    // The clock has just gone back, and these may be dated after it.
+    for await (const path of stage.store.list('failures')) await stage.store.remove(path);
     const { objects } = await stage.state();
     await Promise.all(objects.filter(({ kind }) => kind !== 'Namespace').map(cluster.delete));
     await stage.configure(Object.assign({}, ...worlds.map(({ settings }) => settings)));
