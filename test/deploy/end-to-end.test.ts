@@ -43,8 +43,10 @@ let aws, east, listener, registry, forwarder;
 /** Helm writes the settings before their RBAC, so requests during an upgrade may be refused, and are retried. */
 let upgradedAt = '';
 
-const install = ({ audits = {}, watchers = {}, labelRules = {} } = {}) =>
-  installChart(east, {
+let hasLeftWebhooks = false;
+const install = ({ audits = {}, watchers = {}, labelRules = {} } = {}) => {
+  hasLeftWebhooks ||= watchers.source === 'watch';
+  return installChart(east, {
     cluster: 'east',
     queueUrlPrefix: aws.queueUrlPrefix,
     image: 'registry.example/ashore:1',
@@ -54,6 +56,7 @@ const install = ({ audits = {}, watchers = {}, labelRules = {} } = {}) =>
     watchers: { targets: [{ apiGroups: ['data.example.com'], resources: ['databases'] }] },
     exporter: { enabled: true, scanLabels: ['app'] },
   });
+};
 const pod = async (deployment, args = []) =>
   startPod(east, await east.refresh(deployment), join(aws.dist, 'forwarder'), { env: aws.environmentOf(EAST), args });
 const isReady = async (url: string) => (await fetch(`${url}/readyz`)).ok;
@@ -88,7 +91,14 @@ afterEach(() => {
       ({ responseStatus, requestReceivedTimestamp: at }) =>
         [401, 403].includes(responseStatus?.code) && at > upgradedAt,
     );
-  expect(new Set(refusals.map(({ responseStatus }) => responseStatus.message))).toEqual(new Set());
+  // An upgrade to `source: watch` takes this grant away, and the forwarder may ask once more before it has the new settings.
+  const isOvertaken = ({ user, objectRef }) =>
+    hasLeftWebhooks &&
+    user.username.endsWith(':ashore-forwarder') &&
+    objectRef?.resource === 'validatingwebhookconfigurations';
+  expect(
+    new Set(refusals.filter((refusal) => !isOvertaken(refusal)).map(({ responseStatus }) => responseStatus.message)),
+  ).toEqual(new Set());
   expect([aws.gateway.calls.filter(({ isAllowed }) => !isAllowed), aws.crashes]).toEqual([[], []]);
 });
 
