@@ -25,7 +25,7 @@ export function remember<K, V>(cache: Cache<K, V>, key: K, make: () => V): V {
 
 /** Orders by code unit, so that the result does not depend on the machine's locale. */
 export function compareText(a: string, b: string): number {
-  return Number(a > b) - Number(a < b);
+  return a === b ? 0 : a < b ? -1 : 1;
 }
 
 /** The items of all the lists. An item occurs as often as in the list that has it most often. */

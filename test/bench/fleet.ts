@@ -44,6 +44,14 @@ export async function fleetCosts() {
   await bundle('lib/apps/cli/main.ts', join(home, 'dist/cli'));
   const peak = tempFile('peak.cjs', "process.on('exit', () => console.error('peak', process.resourceUsage().maxRSS));");
 
+  async function timed(args, flags) {
+    let answer;
+    const seconds = await secondsFor(async () => {
+      answer = await run(process.execPath, ['--require', peak, join(home, 'dist/cli/index.mjs'), ...args, ...flags]);
+    });
+    return { answer, seconds, peakMiB: Number(/peak (\d+)/.exec(answer.stderr)[1]) / 1024 };
+  }
+
   async function measure(clusters: number) {
     const store = new Store(folderBucket(folder));
     const names = range(0, clusters).map(clusterName);
@@ -55,32 +63,24 @@ export async function fleetCosts() {
       { stateDir: folder },
     );
     const figures = {};
+    // This one merges the clusters' files, and so leaves a warm copy.
+    const first = await timed(COMMANDS.findPackage[0], flags);
     for (const [name, [args, expected]] of Object.entries(COMMANDS)) {
       const [times, peaks] = [[], []];
       for (const _ of range(0, 3)) {
-        let answer;
-        times.push(
-          await secondsFor(async () => {
-            answer = await run(process.execPath, [
-              '--require',
-              peak,
-              join(home, 'dist/cli/index.mjs'),
-              ...args,
-              ...flags,
-            ]);
-          }),
-        );
+        const { answer, seconds, peakMiB } = await timed(args, flags);
+        times.push(seconds);
         const images = Number(expected.exec(answer.stdout)?.[1].replace(',', ''));
         if (
           images !== clusters * (name === 'report' ? 40 : 0.4) ||
           !answer.stdout.includes(`${clusters} of ${clusters} clusters read`)
         )
           throw new Error(`${args.join(' ')} gave another answer:\n${answer.stdout.slice(-1000)}${answer.stderr}`);
-        peaks.push(Number(/peak (\d+)/.exec(answer.stderr)[1]) / 1024);
+        peaks.push(peakMiB);
       }
       figures[name] = { seconds: median(times), peakMiB: Math.max(...peaks) };
     }
-    return figures;
+    return { ...figures, first: { seconds: first.seconds, peakMiB: first.peakMiB } };
   }
 
   await generate(0, GROUP);
@@ -93,7 +93,8 @@ export async function fleetCosts() {
     fleetFindAdvisorySeconds: whole.findAdvisory.seconds,
     fleetFindPackageSeconds: whole.findPackage.seconds,
     fleetReportSeconds: whole.report.seconds,
-    fleetPeakRssMiB: Math.max(...names.map((name) => whole[name].peakMiB)),
+    fleetFirstFindSeconds: whole.first.seconds,
+    fleetPeakRssMiB: Math.max(...[...names, 'first'].map((name) => whole[name].peakMiB)),
     fleetGrowth: Math.max(...names.map((name) => whole[name].seconds / tenth[name].seconds / 10)),
     indexUpdateGrowth: update / smallUpdate,
     indexUpdateSeconds: update,

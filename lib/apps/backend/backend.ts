@@ -1,3 +1,4 @@
+import type { Fleet } from '../../clients/fleet/fleet.ts';
 import type { Store } from '../../clients/store/store.ts';
 import type { ClusterAction } from '../admin/cluster-action.ts';
 import type { Answers, FleetAction } from '../admin/fleet-actions.ts';
@@ -13,9 +14,16 @@ interface Common extends AsyncDisposable {
   order<O extends FleetAction>(order: O): Promise<Answers[O['order']]>;
 }
 
+interface Local {
+  readonly kind: 'local';
+  readonly fleet: Fleet;
+  readonly settingsFile: string | undefined;
+  /** It starts when it is first needed, which an answer from the index never does. */
+  host(): Promise<Host>;
+}
+
 /** The fleet that a command works on: a deployed stack, or kubeconfig contexts with the functions in this process. */
-export type Backend = Common &
-  ({ readonly kind: 'aws'; readonly stack: Stack } | { readonly kind: 'local'; readonly host: Host });
+export type Backend = Common & ({ readonly kind: 'aws'; readonly stack: Stack } | Local);
 
 /** The clusters that `--cluster` names, or all of them. */
 export async function chosenClusters(backend: Backend, wanted: readonly string[] = []): Promise<readonly string[]> {

@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { enableCompileCache } from 'node:module';
 import { cleanupCommand } from './commands/cleanup.ts';
 import { clusterCommands } from './commands/cluster.ts';
 import { complianceCommand } from './commands/compliance.ts';
@@ -17,6 +18,9 @@ import { runProgram } from './program.ts';
 
 // `npm run` moves to the project's root, but the user's paths are relative to where they typed it.
 if (process.env.npm_lifecycle_event === 'ashore' && process.env.INIT_CWD) process.chdir(process.env.INIT_CWD);
+
+// The commands' code is compiled once for each user, which saves a tenth of a second at every later start.
+enableCompileCache();
 
 // Each command imports what it needs when it runs, so that the others start quickly.
 await runProgram([

@@ -1,8 +1,9 @@
 // A cluster's index has one writer. So a local command that finds an `ashore run` on its state folder asks that process
 // for the update, through the store.
-import { setTimeout as sleep } from 'node:timers/promises';
+
 import { pause } from '../../base/backoff.ts';
 import { messageOf } from '../../base/errors.ts';
+import { until } from '../../base/until.ts';
 import { requestFor } from '../../clients/queue/queue-spec.ts';
 import { type Store, storePath } from '../../clients/store/store.ts';
 import { syncIndexQueue } from '../../core/controller/index-queue.ts';
@@ -18,24 +19,18 @@ const UPDATED_WITHIN_MS = 30_000;
 
 const pathOf = (cluster: string): string => storePath(FOLDER, cluster);
 
-async function waitFor(isDone: () => Promise<boolean>, mostMs: number): Promise<boolean> {
-  for (const deadline = Date.now() + mostMs; Date.now() < deadline; await sleep(PERIOD_MS / 2))
-    if (await isDone()) return true;
-  return false;
-}
-
 /** Returns the clusters that no running process has taken on. */
 export async function handOverIndex(store: Store, clusters: readonly string[]): Promise<readonly string[]> {
   if (!(await publishedQueues(store))) return clusters;
   const askedAt = new Date().toISOString();
   const left = clusters.map(async (cluster) => {
     await store.put(pathOf(cluster), { askedAt });
-    if (!(await waitFor(async () => !(await store.getCached(pathOf(cluster))), TAKEN_WITHIN_MS)))
+    if (!(await until(async () => !(await store.getCached(pathOf(cluster))), TAKEN_WITHIN_MS, PERIOD_MS / 2)))
       return store.remove(pathOf(cluster)).then(() => [cluster]);
     // A cluster whose index is off or paused gets no update.
     const isUpdated = async (): Promise<boolean> =>
       ((await readManifest(store, cluster))?.checkedAt ?? askedAt) >= askedAt;
-    return waitFor(isUpdated, UPDATED_WITHIN_MS).then(() => []);
+    return until(isUpdated, UPDATED_WITHIN_MS, PERIOD_MS / 2).then(() => []);
   });
   return (await Promise.all(left)).flat();
 }

@@ -1,5 +1,5 @@
 import Table from 'cli-table3';
-import { printable } from './terminal.ts';
+import { printable } from '../../base/text.ts';
 
 const BORDERS =
   'top top-mid top-left top-right bottom bottom-mid bottom-left bottom-right left left-mid mid mid-mid right right-mid';
@@ -14,17 +14,6 @@ export function table(head: readonly string[], rows: readonly (readonly (string 
     .toString()
     .split('\n')
     .map((line) => line.trimEnd());
-}
-
-export function ago(iso: string, now: number = Date.now()): string {
-  const seconds = Math.max(0, Math.floor((now - Date.parse(iso)) / 1000));
-  if (seconds < 120) return `${seconds}s ago`;
-  if (seconds < 7200) return `${Math.floor(seconds / 60)}m ago`;
-  return seconds < 172_800 ? `${Math.floor(seconds / 3600)}h ago` : `${Math.floor(seconds / 86_400)}d ago`;
-}
-
-export function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
 
 /** Prints a command's result in the form that was asked for, and sets the exit code by `ok`. */

@@ -1,14 +1,10 @@
 import { styleText } from 'node:util';
+import { printable } from '../../base/text.ts';
 import { createLog, type Fields, LEVELS, type Level, type Log } from '../../clients/telemetry/log.ts';
 
 const COLOURS = { debug: 'gray', info: 'cyan', warn: 'yellow', error: 'red' } as const;
 const CLEAR_LINE = '\r\x1b[2K';
 const QUIET_PROGRESS_MS = 5000;
-
-/** Text from a cluster or an advisory must not move the cursor, or reorder the line that it is in. */
-export function printable(text: string): string {
-  return text.replace(/[\p{Cc}\p{Bidi_Control}]+/gu, ' ');
-}
 
 /** Log lines and one line of progress, on standard error. */
 export class Terminal {

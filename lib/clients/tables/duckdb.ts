@@ -3,22 +3,8 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { type DuckDBConnection, DuckDBInstance, type DuckDBValue, StatementType } from '@duckdb/node-api';
-import { type ColumnType, columnName, fieldName, fromColumn } from './columns.ts';
-
-const SQL_TYPES: Readonly<Record<ColumnType, string>> = {
-  text: 'VARCHAR',
-  texts: 'VARCHAR[]',
-  int: 'INTEGER',
-  double: 'DOUBLE',
-  boolean: 'BOOLEAN',
-  time: 'TIMESTAMP',
-  id: 'BIGINT',
-  ids: 'BIGINT[]',
-};
-
-const literal = (text: string): string => `'${text.replaceAll("'", "''")}'`;
-/** DuckDB takes every path for a glob. */
-const exactPath = (path: string): string => literal(path.replace(/[[*?]/g, '[$&]'));
+import { fieldName, fromColumn } from './columns.ts';
+import { exactPath, literal } from './sql.ts';
 
 export type Values = Record<string, DuckDBValue>;
 
@@ -62,14 +48,10 @@ export class Database implements AsyncDisposable {
     await connection.run(sql, values).finally(() => connection.closeSync());
   }
 
-  /** Makes a view of the files, which has its columns even if there is no file. */
-  attach(view: string, columns: Readonly<Record<string, ColumnType>>, files: readonly string[]): Promise<void> {
-    const nulls = Object.entries(columns).map(([field, type]) => `NULL::${SQL_TYPES[type]} AS "${columnName(field)}"`);
-    const source =
-      files.length > 0
-        ? `FROM read_parquet([${files.map(exactPath).join(',')}], hive_partitioning = false)`
-        : `SELECT ${nulls.join(', ')} WHERE false`;
-    return this.run(`CREATE OR REPLACE VIEW ${view} AS ${source}`);
+  /** Writes a query's rows as a Parquet file. Row groups are small, since each is held in memory and read by one thread. */
+  save(query: string, file: string): Promise<void> {
+    const options = 'FORMAT parquet, ROW_GROUP_SIZE 4096, DICTIONARY_SIZE_LIMIT 200000, COMPRESSION lz4';
+    return this.run(`COPY (${query}) TO ${literal(file)} (${options})`);
   }
 
   /** Calls `take` for each row, with its columns as fields. Only a few thousand rows are held at once. */

@@ -2,7 +2,7 @@ import { stat } from 'node:fs/promises';
 import { messageOf } from '../../base/errors.ts';
 import { hashOf } from '../../base/hash.ts';
 import { clip } from '../../base/text.ts';
-import { FEED_OFF, isFeedFile } from '../../clients/fleet/settings.ts';
+import { FEED_OFF, type FleetSettings, isFeedFile } from '../../clients/fleet/settings.ts';
 import type { Runtime } from '../controller/runtime.ts';
 import { downloadFeed } from './download.ts';
 import { parseEpss, parseKev } from './formats.ts';
@@ -24,9 +24,17 @@ export function sourceOf(name: FeedName, configured: string | undefined, mayUseP
 }
 
 /** Fetches each feed that is due. A failure is recorded, and the last good copy stays. */
-export async function refreshFeeds(runtime: Runtime, { onlyConfigured = false } = {}): Promise<void> {
-  const { feeds } = await runtime.fleet.settings();
-  const mayUsePublic = !onlyConfigured && !runtime.trivy.database.skipsUpdates();
+export async function refreshFeeds(runtime: Runtime): Promise<void> {
+  await refreshNamedFeeds(runtime, (await runtime.fleet.settings()).feeds, !runtime.trivy.database.skipsUpdates());
+}
+
+type Needs = Pick<Runtime, 'store' | 'log' | 'now' | 'host' | 'shutdown'>;
+
+export async function refreshNamedFeeds(
+  runtime: Needs,
+  feeds: FleetSettings['feeds'],
+  mayUsePublic: boolean,
+): Promise<void> {
   await Promise.all(
     FEED_NAMES.map((name) => {
       const source = sourceOf(name, feeds?.[name], mayUsePublic);
@@ -35,7 +43,7 @@ export async function refreshFeeds(runtime: Runtime, { onlyConfigured = false } 
   );
 }
 
-async function refresh({ store, log, now, host, shutdown }: Runtime, name: FeedName, from: string): Promise<void> {
+async function refresh({ store, log, now, host, shutdown }: Needs, name: FeedName, from: string): Promise<void> {
   const isFile = isFeedFile(from);
   const changedAt = isFile && host === 'local' ? (await stat(from).catch(() => undefined))?.ctimeMs : undefined;
   const tried = { source: hashOf([from, changedAt]), triedAt: new Date(now()).toISOString() };

@@ -1,5 +1,5 @@
 // A message in words. They hold text from clusters, which each receiver's format must keep as text.
-import { clip } from '../../base/text.ts';
+import { clip, plural } from '../../base/text.ts';
 import { SEVERITIES } from '../../core/findings/findings.ts';
 import type { ExpiringNotice, FindingNotice, Headline, Message, SummaryNotice } from './notice.ts';
 
@@ -10,8 +10,6 @@ export interface Words {
 
 const MAX_LINES = 15;
 
-const counted = (count: number, noun: string): string =>
-  `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
 /** A line break in a name must not start a line that seems to be ours. */
 const line = (text: string): string => clip(text.replace(/[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]+/gu, ' '), 300);
 
@@ -22,13 +20,13 @@ function list(lines: readonly string[], total: number = lines.length): string {
 }
 
 const headlineOf = ({ advisory, severity, workloadCount, change }: Headline): string =>
-  `${advisory} (${severity})${change ? ` ${change}` : ''} in ${counted(workloadCount, 'workload')}`;
+  `${advisory} (${severity})${change ? ` ${change}` : ''} in ${plural(workloadCount, 'workload')}`;
 
 function ofFinding(notice: FindingNotice): Words {
   const { advisory, severity, exploited, change, causes, title, waiver, packages, workloads, workloadCount, clusters } =
     notice;
   const rating = exploited ? `${severity}, known to be exploited` : severity;
-  const where = `${counted(workloadCount, notice.isFollowUp ? 'more workload' : 'workload')} in ${counted(clusters.length, 'cluster')}`;
+  const where = `${plural(workloadCount, notice.isFollowUp ? 'more workload' : 'workload')} in ${plural(clusters.length, 'cluster')}`;
   const fixes = packages.map(
     ({ name, version, fixedVersion }) =>
       `${name} ${version}: ${fixedVersion ? `fixed in ${fixedVersion}` : 'no fix yet'}`,
@@ -54,7 +52,7 @@ function ofSummary({ clusters, findings, workloadCount, worst, unread }: Summary
   const counts = SEVERITIES.toReversed().flatMap((level) => (findings[level] ? `${findings[level]} ${level}` : []));
   const total = Object.values(findings).reduce((sum, count) => sum + count, 0);
   return {
-    headline: `Now watching ${counted(clusters.length, 'cluster')}: ${counted(total, 'open finding')} in ${counted(workloadCount, 'workload')}`,
+    headline: `Now watching ${plural(clusters.length, 'cluster')}: ${plural(total, 'open finding')} in ${plural(workloadCount, 'workload')}`,
     paragraphs: [
       list(
         [
@@ -89,7 +87,7 @@ export function describe({ notice, isTest }: Message): Words {
         : notice.kind === 'expiring'
           ? ofExpiring(notice)
           : {
-              headline: counted(notice.count, 'more change'),
+              headline: plural(notice.count, 'more change'),
               paragraphs: [list(notice.worst.map(headlineOf), notice.count), '`ashore changes` lists them all.'],
             };
   return { headline: isTest ? `Test: ${headline}` : headline, paragraphs: paragraphs.filter(Boolean) };

@@ -1,3 +1,4 @@
+import { until } from '../../../base/until.ts';
 import type { Entry } from '../../../clients/fleet/entry.ts';
 import { FORWARDER, NAMESPACE } from '../../../clients/fleet/names.ts';
 import { credentialsName, entryName } from '../../../clients/fleet/parameters.ts';
@@ -11,7 +12,6 @@ import { ownForwarder, type Preflight, type PreflightOptions, preflight } from '
 import type { JoinRequest } from './request.ts';
 import { irsaSender, keySender, podIdentitySender, type Sender } from './sender.ts';
 import type { Stage } from './stage.ts';
-import { until } from './until.ts';
 
 export interface AddOptions extends PreflightOptions {
   readonly wait: boolean;

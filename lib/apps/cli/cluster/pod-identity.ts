@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { backoffMs } from '../../../base/backoff.ts';
 import type { Ref } from '../../../base/references.ts';
+import { until } from '../../../base/until.ts';
 import type { Kube } from '../../../clients/kube/client.ts';
 import { describeRef, type KubeObject, type StringMap } from '../../../clients/kube/objects.ts';
 import { DEPLOYMENTS, PODS } from '../../../clients/kube/resources.ts';
-import { until } from './until.ts';
 
 interface Deployment extends KubeObject {
   readonly spec: {

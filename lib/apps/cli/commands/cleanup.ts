@@ -1,9 +1,10 @@
 import { Command } from 'commander';
 import { messageOf } from '../../../base/errors.ts';
+import { printable } from '../../../base/text.ts';
 import { type BackendOptions, openBackend, withBackendOptions } from '../../backend/options.ts';
 import type { ResyncReport } from '../../cleanup/resync.ts';
 import { examples, repeatable } from '../../terminal/arguments.ts';
-import { printable, Terminal } from '../../terminal/terminal.ts';
+import { Terminal } from '../../terminal/terminal.ts';
 
 interface Options extends BackendOptions {
   readonly cluster?: readonly string[];
@@ -29,12 +30,13 @@ async function cleanUp(options: Options): Promise<void> {
     import('p-limit'),
   ]);
   await using backend = await openBackend(options, new Terminal().log);
+  const host = backend.kind === 'local' ? await backend.host() : undefined;
   const reports = await pLimit(16).map(await chosenClusters(backend, options.cluster), async (cluster) => {
     const failed = (error: unknown): ResyncReport => ({ chores: [], total: 0, problems: [messageOf(error)] });
     return { cluster, ...(await backend.call(cleanupAction, cluster, { dryRun }).catch(failed)) };
   });
-  if (backend.kind === 'local' && !dryRun) await backend.host.settle(options.cluster);
-  const deadLetters = backend.kind === 'local' ? await backend.host.deadLetters() : 0;
+  if (!dryRun) await host?.settle(options.cluster);
+  const deadLetters = host ? await host.deadLetters() : 0;
 
   const verdict = dryRun ? 'would be done' : backend.kind === 'aws' ? 'queued' : 'carried out';
   const lines = reports.flatMap(({ cluster, chores, total, problems }) => [

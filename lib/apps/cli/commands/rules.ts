@@ -2,9 +2,9 @@ import { readFile } from 'node:fs/promises';
 import { text } from 'node:stream/consumers';
 import { Command } from 'commander';
 import { messageOf } from '../../../base/errors.ts';
+import { printable } from '../../../base/text.ts';
 import type { TextFile } from '../../../features/label-rules/index.ts';
 import { examples } from '../../terminal/arguments.ts';
-import { printable } from '../../terminal/terminal.ts';
 
 export function rulesCommands(): Command[] {
   const rules = new Command('rules').description('work with label rules');

@@ -2,10 +2,10 @@ import { readFile, stat } from 'node:fs/promises';
 import { isDeepStrictEqual } from 'node:util';
 import pLimit from 'p-limit';
 import { isMissingFile, messageOf } from '../../../base/errors.ts';
+import { printable } from '../../../base/text.ts';
 import { isDnsName } from '../../../clients/kube/validation.ts';
 import { BUILT_IN_SPECS, builtInSpec, type ComplianceSpec, parseSpec } from '../../../features/reports/index.ts';
 import { complianceSpecAction } from '../../admin/compliance.ts';
-import { printable } from '../../terminal/terminal.ts';
 import type { Scope } from '../report/clusters.ts';
 
 /** Far above the limit of a spec. It keeps a file that was named by mistake from being read into memory. */

@@ -1,5 +1,5 @@
+import { plural } from '../../../base/text.ts';
 import { rankOf, type Severity } from '../../../core/findings/findings.ts';
-import { plural } from '../report/counts.ts';
 import { auditGapTable } from '../report/coverage-tables.ts';
 import type { Presentation } from '../report/presentation.ts';
 import type { FleetCompliance } from './fleet.ts';

@@ -1,7 +1,8 @@
 // `ashore changes`.
+import { plural } from '../../../base/text.ts';
 import { SEVERITIES, type Severity } from '../../../core/findings/findings.ts';
 import type { Change, ChangeKind } from '../../../core/history/tables.ts';
-import { levelsFrom, plural, sumOf } from '../report/counts.ts';
+import { levelsFrom, sumOf } from '../report/counts.ts';
 import { gapTable, uncoveredFigure } from '../report/coverage-tables.ts';
 import type { ViewOptions } from '../report/options.ts';
 import { ifFilled, type Table, table, titleCase } from '../report/table.ts';

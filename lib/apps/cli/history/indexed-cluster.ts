@@ -20,14 +20,15 @@ import type { IndexedCluster, Part } from '../report/clusters.ts';
 import { sumOf } from '../report/counts.ts';
 import type { LocalCopy } from './local-copy.ts';
 
-type Doubt = Pick<IndexedCluster, 'problem' | 'isReachable'>;
+export type Doubt = Pick<IndexedCluster, 'problem' | 'isReachable'>;
 
 export function indexedCluster(manifest: Manifest, copy: LocalCopy, doubt: Doubt): IndexedCluster {
   const { files, waiverNote, readAt, checkedAt } = manifest;
   async function bytesOf(name: StateFile): Promise<Uint8Array | undefined> {
     const path = files[name];
-    await copy.sync(path ? [path] : []);
-    return path ? copy.read(path) : undefined;
+    const bytes = path === undefined ? undefined : await copy.read(path);
+    await copy.prune(path ? [path] : []);
+    return bytes;
   }
   const documentOf = async <T>(name: StateFile): Promise<T | undefined> => {
     const bytes = await bytesOf(name);

@@ -32,18 +32,22 @@ export async function loadImages(
   resultOf(image: ImageId): Awaited<ReturnType<Selection['resultOf']>>;
   packagesOf(image: ImageId): Package[] | undefined;
 }> {
-  const database = await (needsFindings ? tables.with('vulnerabilities') : tables.with());
-  const lists = `${needsFindings ? '' : '[]::BIGINT[] AS '}finding_ids${needsPackages ? ', package_ids' : ''}`;
-  await database.run(`CREATE TABLE loaded AS SELECT cluster, digest, platform, detail, has_sbom, ${lists}
-    FROM stored_images SEMI JOIN (SELECT source AS cluster, digest, platform FROM copies SEMI JOIN listed USING (digest, platform))
-    USING (cluster, digest, platform)`);
+  const database = await (needsFindings ? tables.withMerged('contents', 'vulnerabilities') : tables.withMerged());
+  const chosen =
+    'SELECT digest, platform, detail, has_sbom, content FROM copies SEMI JOIN listed USING (digest, platform)';
+  await database.run(
+    needsFindings
+      ? `CREATE TABLE loaded AS SELECT DISTINCT ON (content) digest, platform, detail, has_sbom, finding_ids${needsPackages ? ', package_ids' : ''}
+        FROM fleet_contents JOIN (${chosen}) USING (content)`
+      : `CREATE TABLE loaded AS SELECT *, []::BIGINT[] AS finding_ids FROM (${chosen})`,
+  );
   // Lists of small numbers, as JSON, cross into JavaScript many times faster than lists of ids.
   await database.run(`CREATE TABLE numbered AS SELECT *, row_number() OVER ()::INTEGER AS number
-    FROM (SELECT id, min(cluster) AS cluster FROM (SELECT cluster, unnest(finding_ids) AS id FROM loaded) GROUP BY id)`);
+    FROM (SELECT DISTINCT unnest(finding_ids) AS id FROM loaded)`);
   const findings = new Map<number, Finding>();
   if (needsFindings)
     await database.each<VulnerabilityRecord & { number: number }>(
-      'SELECT * EXCLUDE (cluster, id, names) FROM stored_vulnerabilities JOIN numbered USING (cluster, id)',
+      'SELECT DISTINCT ON (id) * EXCLUDE (cluster, id, names) FROM fleet_vulnerabilities JOIN numbered USING (id)',
       undefined,
       (record) => findings.set(record.number, findingOfRecord(record)),
     );
@@ -102,10 +106,10 @@ export async function loadContainers(
   const running: Running[] = [];
   const times = new Map<string, Times>();
   // A cluster whose copy of a result is behind has no time for the findings that are new in the other.
-  const timeColumns = `, judgement, CASE WHEN (cluster, digest, platform) IN (SELECT (cluster, digest, platform) FROM stored_images
+  const timeColumns = `, judgement, CASE WHEN (cluster, digest, platform) IN (SELECT (cluster, digest, platform) FROM fleet_images
     SEMI JOIN copies USING (digest, platform, findings_hash)) THEN since END AS since`;
   await database.each<Times & { cluster: string; detail: string }>(
-    `SELECT cluster, detail ${needsTimes ? timeColumns : ''} FROM stored_containers SEMI JOIN listed USING (digest, platform) WHERE ${sql}`,
+    `SELECT cluster, detail ${needsTimes ? timeColumns : ''} FROM fleet_containers SEMI JOIN listed USING (digest, platform) WHERE ${sql}`,
     values,
     ({ cluster, detail, since, judgement }) => {
       const { name, waivers } = readers.get(cluster) as ClusterReader;

@@ -32,17 +32,20 @@ export class LocalCopy {
     return bytes;
   }
 
-  /** Checks or fetches the files of one folder, removes the copy's other files there, and returns their places. */
+  /** Checks or fetches all the files in use of one folder, and returns their places. */
   async sync(paths: readonly string[]): Promise<string[]> {
     for (const path of paths) await this.read(path);
-    const files = paths.map((path) => join(this.root, path));
-    if (this.#copy && files[0]) {
-      const folder = dirname(files[0]);
-      const kept = new Set(files.map((file) => basename(file)));
-      // Another command may be writing one under a longer name.
-      const unused = (await readdir(folder)).filter((name) => /\.(parquet|gz)$/.test(name) && !kept.has(name));
-      await Promise.all(unused.map((name) => rm(join(folder, name), { force: true })));
-    }
-    return files;
+    await this.prune(paths);
+    return paths.map((path) => join(this.root, path));
+  }
+
+  /** Removes the copy's other files from the folder of these. */
+  async prune(paths: readonly string[]): Promise<void> {
+    if (!this.#copy || !paths[0]) return;
+    const folder = join(this.root, dirname(paths[0]));
+    const kept = new Set(paths.map((path) => basename(path)));
+    // Another command may be writing one under a longer name.
+    const unused = (await readdir(folder)).filter((name) => /\.(parquet|gz)$/.test(name) && !kept.has(name));
+    await Promise.all(unused.map((name) => rm(join(folder, name), { force: true })));
   }
 }

@@ -10,9 +10,9 @@ import { inventoryAction } from '../../admin/inventory.ts';
 import type { Backend } from '../../backend/backend.ts';
 import type { Stack } from '../../backend/stack.ts';
 import { publishedQueues } from '../../host/queue-depths.ts';
-import type { FleetIndex, IndexedCluster } from '../report/clusters.ts';
+import type { FleetIndex } from '../report/clusters.ts';
 import type { ViewOptions } from '../report/options.ts';
-import { indexedCluster } from './indexed-cluster.ts';
+import { type Doubt, indexedCluster } from './indexed-cluster.ts';
 import { LocalCopy } from './local-copy.ts';
 import { selectFromIndex } from './select.ts';
 import { Tables } from './tables.ts';
@@ -20,8 +20,6 @@ import { Tables } from './tables.ts';
 export interface OpenIndex extends FleetIndex, AsyncDisposable {
   readonly tables: Tables;
 }
-
-type Doubt = Pick<IndexedCluster, 'problem' | 'isReachable'>;
 
 /** `undefined` leaves the cluster to be read live. */
 type Choice = (manifest: Manifest, whyNotCurrent: string | undefined) => Promise<Doubt | undefined> | Doubt;
@@ -63,7 +61,7 @@ export async function openIndex(
   names: readonly string[],
   { owner, failOn }: Pick<ViewOptions, 'owner' | 'failOn'>,
 ): Promise<OpenIndex | undefined> {
-  const basis = backend.kind === 'local' ? await basisOf(backend.host.runtime) : undefined;
+  const basis = backend.kind === 'local' ? await basisOf(backend) : undefined;
   // With no `ashore run`, nothing hears of what has been deployed since. A gate must not pass on that.
   const isUnattended = failOn !== undefined && backend.kind === 'local' && !(await publishedQueues(backend.store));
   const choose: Choice = async (manifest, whyNotCurrent) => {

@@ -24,10 +24,12 @@ export async function selectFromIndex(
 ): Promise<Selection> {
   const query = typeof wanted === 'object' ? wanted : undefined;
   const needsPackages = !!query && !query.isAdvisory && !query.isSecret;
-  const database = await tables.with('containers', 'images');
+  const database = await tables.withMerged('containers', 'images');
   // These are fetched and checked while DuckDB works. Whoever needs one gets its error.
   if (wanted !== 'gaps')
-    tables.with('vulnerabilities', ...(needsPackages ? (['packages'] as const) : [])).catch(() => undefined);
+    tables
+      .withMerged('contents', 'vulnerabilities', ...(needsPackages ? (['packages'] as const) : []))
+      .catch(() => undefined);
   await chooseCopies(database, scope);
   await database.run(
     `CREATE TABLE listed AS SELECT DISTINCT digest, platform FROM uses LEFT JOIN copies USING (digest, platform)
@@ -54,35 +56,40 @@ export async function selectFromIndex(
 async function chooseCopies(database: Database, scope: Scope): Promise<void> {
   const { sql, values } = scopeCondition(scope);
   await database.run(
-    `CREATE TABLE uses AS SELECT cluster, digest, platform, names, epoch_ms(current_until) >= $now AS is_current
-    FROM stored_containers WHERE ${sql}`,
+    `CREATE TABLE uses AS SELECT cluster, digest, platform, epoch_ms(current_until) >= $now AS is_current
+    FROM fleet_containers WHERE ${sql}`,
     { ...values, now: BigInt(scope.now) },
   );
   await database.run(
-    `CREATE TABLE copies AS SELECT DISTINCT ON (digest, platform) cluster AS source, digest, platform, database_built_at,
-      detail ->> 'databaseBuiltAt' AS built, has_sbom, findings_hash, names AS secrets, NOT has_caveats AND epoch_ms(database_built_at) > $freshAfter AS is_plain
-    FROM stored_images ORDER BY scanned_at DESC, cluster`,
+    `CREATE TABLE copies AS SELECT DISTINCT ON (digest, platform) digest, platform, content, detail, database_built_at,
+      has_sbom, findings_hash, names AS secrets, NOT has_caveats AND epoch_ms(database_built_at) > $freshAfter AS is_plain
+    FROM fleet_images ORDER BY scanned_at DESC, cluster`,
     { freshAfter: scope.now - scope.maxDatabaseAgeMs },
   );
 }
 
 /** It may list too many images, and never too few. */
 async function listMatches(tables: Tables, query: Query, needsPackages: boolean): Promise<void> {
-  const database = await tables.with('vulnerabilities', ...(needsPackages ? (['packages'] as const) : []));
+  const database = await tables.withMerged(
+    'contents',
+    'vulnerabilities',
+    ...(needsPackages ? (['packages'] as const) : []),
+  );
   const name = { name: nameIs(query.term) };
   const holding = (ids: string, table: string): string =>
-    `SELECT digest, platform FROM (SELECT digest, platform, unnest(${ids}) AS id FROM stored_images) SEMI JOIN ${table} USING (id)`;
+    `SELECT digest, platform FROM copies
+    SEMI JOIN (FROM (SELECT content, unnest(${ids}) AS id FROM fleet_contents) SEMI JOIN ${table} USING (id)) USING (content)`;
   await database.run(
-    `CREATE TABLE named_findings AS SELECT DISTINCT id FROM stored_vulnerabilities WHERE ${hasName('name')}`,
+    `CREATE TABLE named_findings AS SELECT DISTINCT id FROM fleet_vulnerabilities WHERE ${hasName('name')}`,
     name,
   );
   if (needsPackages)
     await database.run(
-      `CREATE TABLE named_packages AS SELECT DISTINCT ON (id) id, name, version, aliases, paths FROM stored_packages WHERE ${hasName('name')}`,
+      `CREATE TABLE named_packages AS SELECT DISTINCT ON (id) id, name, version, aliases, paths FROM fleet_packages WHERE ${hasName('name')}`,
       name,
     );
   const sources = [
-    `SELECT digest, platform FROM uses WHERE ${hasName('image')} OR ${hasName('digest')}`,
+    `SELECT digest, platform FROM fleet_containers WHERE ${hasName('image')} OR ${hasName('digest')}`,
     `SELECT digest, platform FROM copies WHERE secrets LIKE $name ESCAPE '\\'`,
     holding('finding_ids', 'named_findings'),
     ...(needsPackages ? [holding('package_ids', 'named_packages')] : []),
@@ -101,7 +108,8 @@ async function countUnlisted(database: Database): Promise<Unlisted> {
     `SELECT cluster, count(*)::INTEGER AS count FROM ${rest} GROUP BY cluster`,
   );
   const [images] = await database.all<{ count: number; oldest?: string; newest?: string }>(
-    `SELECT count(*)::INTEGER AS count, arg_min(built, database_built_at) AS oldest, arg_max(built, database_built_at) AS newest
+    `SELECT count(*)::INTEGER AS count, arg_min(detail, database_built_at) ->> 'databaseBuiltAt' AS oldest,
+      arg_max(detail, database_built_at) ->> 'databaseBuiltAt' AS newest
     FROM copies SEMI JOIN (FROM ${rest}) USING (digest, platform)`,
   );
   return {
@@ -113,8 +121,9 @@ async function countUnlisted(database: Database): Promise<Unlisted> {
 
 async function similarPackages(database: Database, { term }: Query): Promise<Package[]> {
   return database.all<Package>(
-    `SELECT DISTINCT name, version FROM stored_packages
-    SEMI JOIN (SELECT unnest(package_ids) AS id FROM stored_images SEMI JOIN uses USING (digest, platform)) USING (id)
+    `SELECT DISTINCT name, version FROM fleet_packages
+    SEMI JOIN (SELECT unnest(package_ids) AS id FROM fleet_contents
+      SEMI JOIN (FROM copies SEMI JOIN uses USING (digest, platform)) USING (content)) USING (id)
     WHERE contains(names, $term)`,
     { term: plainName(term) },
   );

@@ -1,8 +1,9 @@
 // `ashore sql`.
+
 import { text } from 'node:stream/consumers';
+import { plural } from '../../../base/text.ts';
 import type { Occurrence } from '../../../core/exports/occurrence.ts';
 import { SEVERITIES } from '../../../core/findings/findings.ts';
-import { plural } from '../report/counts.ts';
 import { gapTable, uncoveredFigure } from '../report/coverage-tables.ts';
 import { Export } from '../report/exports/export.ts';
 import type { ViewOptions } from '../report/options.ts';

@@ -1,5 +1,5 @@
 import { stringify } from 'yaml';
-import { printable } from '../../terminal/terminal.ts';
+import { printable } from '../../../base/text.ts';
 import type { Migration } from './translate.ts';
 
 export type Printed = 'settings' | 'values' | 'fleet';

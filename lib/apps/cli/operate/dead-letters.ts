@@ -1,10 +1,12 @@
 import { compareText } from '../../../base/collections.ts';
+import { ago } from '../../../base/duration.ts';
+import { plural } from '../../../base/text.ts';
 import type { Key } from '../../../clients/queue/queue-spec.ts';
 import { type DeadLetter, parseDeadLetter, wasRefused } from '../../admin/dead-letters.ts';
 import { type AdminClient, openAdminClient } from '../../backend/admin-client.ts';
 import { openBackend } from '../../backend/options.ts';
 import { FUNCTION_NAMES } from '../../host/queue-depths.ts';
-import { ago, conclude, counted } from '../../terminal/output.ts';
+import { conclude } from '../../terminal/output.ts';
 import { Terminal } from '../../terminal/terminal.ts';
 import type { DeadLetterOptions } from './options.ts';
 
@@ -23,7 +25,7 @@ export async function listDeadLetters(options: DeadLetterOptions): Promise<void>
   const { chosen, unseen } = await scan(admin, options, async () => []);
   conclude(options, { ok: chosen.length + unseen === 0, deadLetters: chosen, unseen }, [
     ...chosen.flatMap((letter) => describe(letter, letter.cause)),
-    `${chosen.length > 0 ? counted(chosen.length, 'dead letter') : 'No dead letters'}.`,
+    `${chosen.length > 0 ? plural(chosen.length, 'dead letter') : 'No dead letters'}.`,
     ...describeUnseen(unseen),
   ]);
 }
@@ -34,7 +36,7 @@ export async function discardDeadLetters(options: DeadLetterOptions & { readonly
   await using admin = await openAdminClient(options);
   const { chosen, unseen } = await scan(admin, options, async (letters) => letters);
   conclude(options, { ok: unseen === 0, discarded: chosen, unseen }, [
-    `Discarded ${counted(chosen.length, 'dead letter')}.`,
+    `Discarded ${plural(chosen.length, 'dead letter')}.`,
     ...describeUnseen(unseen),
   ]);
 }
@@ -42,14 +44,15 @@ export async function discardDeadLetters(options: DeadLetterOptions & { readonly
 export async function redriveDeadLetters(options: DeadLetterOptions): Promise<void> {
   await using admin = await openAdminClient(options);
   await using backend = await openBackend(options, new Terminal('warn').log);
+  const host = backend.kind === 'local' ? await backend.host() : undefined;
   const reasons = new Map<string, string>();
   const { chosen, unseen } = await scan(admin, options, async (letters) => {
     const { kept } = await backend.order({ order: 'redrive', letters: [...letters] });
     for (const [id, reason] of Object.entries(kept)) reasons.set(id, reason);
     return letters.filter(({ id }) => !reasons.has(id));
   });
-  if (backend.kind === 'local') await backend.host.settle();
-  const failedAgain = backend.kind === 'local' ? await backend.host.deadLetters() : 0;
+  await host?.settle();
+  const failedAgain = host ? await host.deadLetters() : 0;
 
   const redriven = chosen.filter(({ id }) => !reasons.has(id));
   const kept = chosen.flatMap((letter) => {
@@ -58,7 +61,7 @@ export async function redriveDeadLetters(options: DeadLetterOptions): Promise<vo
   });
   conclude(options, { ok: kept.length + failedAgain + unseen === 0, redriven, kept, failedAgain, unseen }, [
     ...kept.flatMap((letter) => describe(letter, `not sent: ${letter.reason}`)),
-    `Sent ${counted(redriven.length, 'dead letter')} again.`,
+    `Sent ${plural(redriven.length, 'dead letter')} again.`,
     ...(kept.length > 0 ? [`Kept ${kept.length}; \`ashore dead-letters discard --id ID\` removes one.`] : []),
     ...(failedAgain > 0 ? [`${failedAgain} failed again; see \`ashore dead-letters list\`.`] : []),
     ...describeUnseen(unseen),
@@ -112,7 +115,7 @@ function show(letter: DeadLetter): Shown {
 
 function describe({ id, function: name, at, cluster, keys }: Shown, remark: string): string[] {
   const first =
-    keys.length > 0 ? [`  ${counted(keys.length, 'key')}, first ${JSON.stringify(keys[0]).slice(0, 200)}`] : [];
+    keys.length > 0 ? [`  ${plural(keys.length, 'key')}, first ${JSON.stringify(keys[0]).slice(0, 200)}`] : [];
   return [`${id}  ${name}  ${cluster ?? 'unreadable'}  ${ago(at)}`, ...first, `  ${remark}`];
 }
 

@@ -1,13 +1,14 @@
 import { styleText } from 'node:util';
 import pLimit from 'p-limit';
 import { messageOf } from '../../../base/errors.ts';
+import { plural, printable } from '../../../base/text.ts';
 import { type Check, fail } from '../../admin/doctor/check.ts';
 import { doctorAction } from '../../admin/doctor/examine.ts';
 import { chosenClusters } from '../../backend/backend.ts';
 import { openBackend } from '../../backend/options.ts';
 import type { Stack } from '../../backend/stack.ts';
-import { conclude, counted } from '../../terminal/output.ts';
-import { printable, Terminal } from '../../terminal/terminal.ts';
+import { conclude } from '../../terminal/output.ts';
+import { Terminal } from '../../terminal/terminal.ts';
 import { CLUSTERS_AT_ONCE, withContexts } from './fleet-wide.ts';
 import type { FleetOptions } from './options.ts';
 
@@ -32,7 +33,7 @@ export async function examineFleet(options: FleetOptions): Promise<void> {
   });
   const ailing = clusters.flatMap(({ cluster, ok }) => (ok ? [] : cluster));
   conclude(options, { ok: ailing.length === 0, stack, clusters }, [
-    ailing.length === 0 ? `No failure in ${counted(names.length, 'cluster')}.` : `Failures in: ${ailing.join(', ')}.`,
+    ailing.length === 0 ? `No failure in ${plural(names.length, 'cluster')}.` : `Failures in: ${ailing.join(', ')}.`,
   ]);
 }
 

@@ -1,9 +1,10 @@
 import { resolve } from 'node:path';
+import { ago } from '../../../base/duration.ts';
 import type { Pause, Scope } from '../../../clients/fleet/fleet.ts';
 import { covers, describeScope, resumeCommand } from '../../../clients/fleet/pauses.ts';
 import { type AdminClient, openAdminClient } from '../../backend/admin-client.ts';
 import { FEATURES } from '../../registry/features.ts';
-import { ago, conclude } from '../../terminal/output.ts';
+import { conclude } from '../../terminal/output.ts';
 import type { PauseOptions } from './options.ts';
 
 const MAX_REASON_LENGTH = 500;

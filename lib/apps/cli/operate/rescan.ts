@@ -1,12 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
+import { ago } from '../../../base/duration.ts';
 import { messageOf } from '../../../base/errors.ts';
+import { plural } from '../../../base/text.ts';
 import { readDatabaseRecord } from '../../../core/images/database.ts';
 import { imageMatcher, type Rescan, type RescanProgress } from '../../../core/images/rescan.ts';
 import { type RescanAnswer, rescanAction } from '../../admin/rescan.ts';
 import { type Backend, chosenClusters } from '../../backend/backend.ts';
 import { openBackend } from '../../backend/options.ts';
-import { ago, conclude, counted, table } from '../../terminal/output.ts';
+import { conclude, table } from '../../terminal/output.ts';
 import { Terminal } from '../../terminal/terminal.ts';
 import { CLUSTERS_AT_ONCE, withContexts } from './fleet-wide.ts';
 import type { RescanOptions } from './options.ts';
@@ -39,7 +41,7 @@ export async function rescanFleet(options: RescanOptions): Promise<void> {
   });
   progress.progress('');
   if (backend.kind === 'local' && clusters.every(({ state }) => state !== 'unfinished'))
-    await backend.host.settle(names);
+    await (await backend.host()).settle(names);
 
   const database = (await readDatabaseRecord(backend.store)) ?? null;
   const isUnmatched = images.length > 0 && sum(clusters, 'total') === 0;
@@ -47,7 +49,7 @@ export async function rescanFleet(options: RescanOptions): Promise<void> {
   conclude(options, { ok, since, database, clusters }, [
     ...describe(clusters),
     ...(isUnmatched ? [`No scan is of ${images.join(' or ')}.`] : []),
-    `Updated ${sum(clusters, 'updated')} of ${counted(sum(clusters, 'total'), 'scan')}` +
+    `Updated ${sum(clusters, 'updated')} of ${plural(sum(clusters, 'total'), 'scan')}` +
       (database ? `, with advisories built ${ago(database.builtAt)}.` : '.'),
   ]);
 }
@@ -68,8 +70,10 @@ function followAll(
 ): Promise<Row[]> {
   const limit = pLimit(CLUSTERS_AT_ONCE);
   const rows = new Map<string, Row>();
-  const isIdle = async (): Promise<boolean> =>
-    backend.kind === 'local' && (await backend.host.pending()) === 0 && (await backend.host.pending()) === 0;
+  async function isIdle(): Promise<boolean> {
+    const host = backend.kind === 'local' ? await backend.host() : undefined;
+    return (await host?.pending()) === 0 && (await host?.pending()) === 0;
+  }
 
   async function follow(cluster: string): Promise<Row> {
     const ask = (request: boolean): Promise<RescanAnswer> =>

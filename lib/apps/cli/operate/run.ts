@@ -1,5 +1,6 @@
 import { constants } from 'node:os';
 import { resolve } from 'node:path';
+import { printable } from '../../../base/text.ts';
 import type { InMemoryMetrics } from '../../../clients/telemetry/in-memory-metrics.ts';
 import type { Level } from '../../../clients/telemetry/log.ts';
 import { readSettingsFile } from '../../../core/settings/settings.ts';
@@ -9,7 +10,7 @@ import { Host } from '../../host/host.ts';
 import { LoopbackWebhooks } from '../../host/loopback-webhooks.ts';
 import type { LocalOptions } from '../../host/options.ts';
 import { FEATURES } from '../../registry/features.ts';
-import { printable, Terminal } from '../../terminal/terminal.ts';
+import { Terminal } from '../../terminal/terminal.ts';
 
 export interface RunOptions extends LocalOptions {
   readonly once?: boolean;

@@ -1,8 +1,8 @@
+import { ago } from '../../../base/duration.ts';
 import type { Store } from '../../../clients/store/store.ts';
 import { readHealth } from '../../../core/controller/health.ts';
 import { CLEANUP_PERIOD_SECONDS } from '../../../core/controller/runtime.ts';
 import { FEATURES } from '../../registry/features.ts';
-import { ago } from '../../terminal/output.ts';
 
 /** What `cleanup` last saw of a cluster's scans, audits, reports and exceptions. */
 export interface ClusterHealth {

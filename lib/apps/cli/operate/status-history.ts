@@ -1,9 +1,10 @@
 // What `ashore status` shows of the index and of notifications.
+import { ago } from '../../../base/duration.ts';
 import { messageOf } from '../../../base/errors.ts';
 import type { Store } from '../../../clients/store/store.ts';
 import { readManifest } from '../../../core/history/manifest.ts';
 import { type RuleStatus, readRuleStatuses } from '../../../features/notifications/index.ts';
-import { ago, table } from '../../terminal/output.ts';
+import { table } from '../../terminal/output.ts';
 
 export interface IndexStatus {
   /** When the cluster was last read whole. */

@@ -1,4 +1,6 @@
 import pLimit from 'p-limit';
+import { ago } from '../../../base/duration.ts';
+import { plural } from '../../../base/text.ts';
 import type { Pause } from '../../../clients/fleet/fleet.ts';
 import { covers } from '../../../clients/fleet/pauses.ts';
 import {
@@ -18,7 +20,7 @@ import { scanSection } from '../../../features/scans/index.ts';
 import { type AdminClient, openAdminClient } from '../../backend/admin-client.ts';
 import { type Depth, FUNCTION_NAMES } from '../../host/queue-depths.ts';
 import { FEATURES } from '../../registry/features.ts';
-import { ago, conclude, counted, table } from '../../terminal/output.ts';
+import { conclude, table } from '../../terminal/output.ts';
 import { describeFeeds } from '../report/feeds.ts';
 import type { StatusOptions } from './options.ts';
 import { describePause } from './pause.ts';
@@ -167,7 +169,7 @@ function problemsOf(
     ...pauses.map(({ damaged, reason }) => damaged !== undefined && `${reason}`),
     waivers.problem !== null && waivers.problem,
     notifications.damage !== null && notifications.damage,
-    dead > 0 && `${counted(dead, 'dead letter')}; see \`ashore dead-letters list\``,
+    dead > 0 && `${plural(dead, 'dead letter')}; see \`ashore dead-letters list\``,
     isScanning &&
       !!database &&
       Date.parse(database.builtAt) <= freshAfter &&
@@ -215,7 +217,7 @@ function describe({ clusters, pauses, queues, database, feeds, waivers, notifica
     `Advisory database: ${database ? `built ${ago(database.builtAt)} (${database.builtAt})` : 'not used yet'}`,
     describeFeeds(feeds, Date.now()),
     ...(waivers.appliedAt
-      ? [`The fleet has ${counted(waivers.count, 'waiver')}, applied ${ago(waivers.appliedAt)}.`]
+      ? [`The fleet has ${plural(waivers.count, 'waiver')}, applied ${ago(waivers.appliedAt)}.`]
       : []),
   ];
 }

@@ -1,6 +1,6 @@
 import { folderBucket } from '../../../clients/store/folder.ts';
 import { Store } from '../../../clients/store/store.ts';
-import { refreshFeeds } from '../../../core/feeds/refresh.ts';
+import { refreshNamedFeeds } from '../../../core/feeds/refresh.ts';
 import { type BackendOptions, openBackend } from '../../backend/options.ts';
 import { Terminal } from '../../terminal/terminal.ts';
 import type { Scope } from './clusters.ts';
@@ -60,11 +60,12 @@ function answer<T>(
     options,
     async (scope, backend) => {
       if (backend.kind === 'local') {
-        const { runtime } = backend.host;
-        if (options.owner && !(await runtime.fleet.settings()).ownerLabels?.length)
+        const { ownerLabels = [], feeds } = await backend.fleet.settings();
+        if (options.owner && ownerLabels.length === 0)
           throw new Error('--owner needs ownerLabels in the fleet settings; give --fleet-config');
         // No `ashore run` may be there to read the feeds that --fleet-config names.
-        await refreshFeeds(runtime, { onlyConfigured: true });
+        const { log } = new Terminal('warn');
+        await refreshNamedFeeds({ store: backend.store, log, now: Date.now, host: 'local' }, feeds, false);
       }
       const exported = isExport ? new Export(format, options, backend) : undefined;
       return { data: await look(scope, exported), exported };

@@ -1,6 +1,7 @@
+import { plural } from '../../../base/text.ts';
 import type { AuditGap } from '../../../core/findings/inventory-rows.ts';
 import type { ClusterReader } from './clusters.ts';
-import { plural, sumOf } from './counts.ts';
+import { sumOf } from './counts.ts';
 
 /** The counts are absent when the cluster is not audited, or its objects could not be read. */
 export interface ClusterAudits {

@@ -1,4 +1,4 @@
-import { plural } from './counts.ts';
+import { plural } from '../../../base/text.ts';
 import type { FailedCheck } from './failed-checks.ts';
 import { waiverColumn } from './found-tables.ts';
 import type { Report } from './report.ts';

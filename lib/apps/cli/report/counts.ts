@@ -23,7 +23,3 @@ export function levelsFrom(floor: Severity): Severity[] {
 export function worstOf(severities: readonly (Severity | undefined)[]): Severity | undefined {
   return WORST_FIRST.find((level) => severities.includes(level));
 }
-
-export function plural(count: number, noun: string, nouns = `${noun}s`): string {
-  return `${count.toLocaleString('en')} ${count === 1 ? noun : nouns}`;
-}

@@ -1,6 +1,7 @@
+import { plural } from '../../../base/text.ts';
 import type { Severity } from '../../../core/findings/findings.ts';
 import type { AuditCoverage } from './audit-coverage.ts';
-import { type Counts, plural, sumOf } from './counts.ts';
+import { type Counts, sumOf } from './counts.ts';
 import { type ClusterCoverage, type Coverage, describeGaps, totalOf } from './coverage.ts';
 import type { Use } from './images.ts';
 import type { Figure } from './presentation.ts';

@@ -1,12 +1,13 @@
 import { compareText } from '../../../base/collections.ts';
+import { ago } from '../../../base/duration.ts';
 import type { NamespaceFilter } from '../../../base/namespace-filter.ts';
+import { plural } from '../../../base/text.ts';
 import type { Feeds } from '../../../core/feeds/exploitation.ts';
 import { CAVEAT_REASONS, type Caveat } from '../../../core/findings/caveats.ts';
 import { STATES, type State } from '../../../core/images/coverage.ts';
-import { ago } from '../../terminal/output.ts';
 import { type AuditCoverage, describeAudits, hasAuditGaps } from './audit-coverage.ts';
 import type { ClusterReader, Scope } from './clusters.ts';
-import { type Counts, countBy, plural, sumOf } from './counts.ts';
+import { type Counts, countBy, sumOf } from './counts.ts';
 import { describeFeeds } from './feeds.ts';
 import { byPlace, type Image, type Use } from './images.ts';
 import type { Unlisted } from './selection.ts';

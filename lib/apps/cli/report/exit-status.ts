@@ -1,5 +1,5 @@
+import { plural } from '../../../base/text.ts';
 import { rankOf } from '../../../core/findings/findings.ts';
-import { plural } from './counts.ts';
 import { whyNoCatalogue } from './feeds.ts';
 import type { Gate } from './options.ts';
 import type { Presentation } from './presentation.ts';

@@ -1,6 +1,6 @@
+import { ago } from '../../../base/duration.ts';
 import type { Feeds } from '../../../core/feeds/exploitation.ts';
 import type { FeedStatus } from '../../../core/feeds/state.ts';
-import { ago } from '../../terminal/output.ts';
 
 function describeFeed(name: string, { fetchedAt, releasedAt, problem }: FeedStatus, now: number): string {
   const copy = fetchedAt

@@ -1,4 +1,4 @@
-import { compareText, remember, uniqueBy } from '../../../base/collections.ts';
+import { compareText, uniqueBy } from '../../../base/collections.ts';
 import type { Exploitation, Feeds } from '../../../core/feeds/exploitation.ts';
 import { type Finding, rankOf, type Severity, type Waived } from '../../../core/findings/findings.ts';
 import type { Package } from '../../../core/findings/packages.ts';
@@ -38,28 +38,29 @@ export interface Hit {
   readonly isByName: boolean;
 }
 
-/** In the index, images share their findings, and a large fleet asks this millions of times. */
-const packageKeys = new WeakMap<Finding, string>();
-
-export const packageOf = (finding: Finding): string =>
-  remember(packageKeys, finding, () => `${finding.pkgName} ${finding.installedVersion}`);
+const packageOf = ({ pkgName, installedVersion }: Finding): string => `${pkgName} ${installedVersion}`;
 
 function listedPackages(query: Query, packages: readonly Package[]): Map<string, Package[]> {
-  const named = packages.filter(
-    ({ name, version, aliases }) => matchesName(query, name, ...aliases) && matchesVersion(query, version),
-  );
+  const named = packages.filter((each) => namesPackage(query, each));
   return Map.groupBy(named, ({ name, version }) => `${name} ${version}`);
 }
 
 /** A term is tried as an id and as a package's name, since ids have no one form. */
+export function namesFinding(
+  query: Query,
+  { vulnerabilityID, otherIDs = [], pkgName, installedVersion }: Finding,
+): boolean {
+  return matchesName(query, vulnerabilityID, ...otherIDs, pkgName) && matchesVersion(query, installedVersion);
+}
+
+export function namesPackage(query: Query, { name, version, aliases }: Package): boolean {
+  return matchesName(query, name, ...aliases) && matchesVersion(query, version);
+}
+
+/** It also takes the findings of a package that is named by an alias. */
 export function findingMatcher(query: Query, packages: readonly Package[]): (finding: Finding) => boolean {
   const listed = listedPackages(query, packages);
-  return (finding) => {
-    const { vulnerabilityID, otherIDs = [], pkgName, installedVersion } = finding;
-    const isNamed =
-      matchesName(query, vulnerabilityID, ...otherIDs, pkgName) && matchesVersion(query, installedVersion);
-    return isNamed || listed.has(packageOf(finding));
-  };
+  return (finding) => namesFinding(query, finding) || (listed.size > 0 && listed.has(packageOf(finding)));
 }
 
 export function hitsIn(
@@ -110,7 +111,7 @@ export function advisoryOf(finding: Finding, feeds: Pick<Feeds, 'of'>): Advisory
 }
 
 /** EPSS breaks ties. An advisory that it does not know comes after those that it does. */
-function bySeverity(a: Advisory, b: Advisory): number {
+export function bySeverity(a: Advisory, b: Advisory): number {
   return rankOf(b.severity) - rankOf(a.severity) || (b.epss ?? -1) - (a.epss ?? -1) || compareText(a.id, b.id);
 }
 

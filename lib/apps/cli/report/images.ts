@@ -81,7 +81,7 @@ function judgeOf(result: ScanResult, { onlyFixable }: Scope): (row: Running) => 
   const distinct = new Map<string, Judged<Finding>>();
   return (row) => {
     const place = { namespace: row.namespace, workload: { kind: row.kind, name: row.workload }, image: row };
-    const judged = row.waivers.vulnerabilities({ ...result, findings }, place);
+    const judged = row.waivers.vulnerabilities({ dependants: result.dependants, findings }, place);
     return remember(distinct, JSON.stringify(judged.waived.map(({ at, waiver }) => [at, waiver])), () => judged);
   };
 }
@@ -121,13 +121,21 @@ export function placeOfUse({
 }
 
 export function byPlace(a: Use, b: Use): number {
-  const fields = ['cluster', 'namespace', 'workload', 'kind', 'container', 'digest', 'platform'] as const;
-  const differing = fields.find((field) => a[field] !== b[field]);
-  return differing ? compareText(a[differing], b[differing]) : 0;
+  return (
+    compareText(a.cluster, b.cluster) ||
+    compareText(a.namespace, b.namespace) ||
+    compareText(a.workload, b.workload) ||
+    compareText(a.kind, b.kind) ||
+    compareText(a.container, b.container) ||
+    compareText(a.digest, b.digest) ||
+    compareText(a.platform, b.platform)
+  );
 }
+
+export const workloadKey = ({ cluster, namespace, kind, workload }: Use): string =>
+  `${cluster} ${namespace} ${kind} ${workload}`;
 
 /** How widely something runs. */
 export function reachOf(uses: readonly Use[]): { readonly clusters: number; readonly workloads: number } {
-  const workloads = uses.map(({ cluster, namespace, kind, workload }) => `${cluster} ${namespace} ${kind} ${workload}`);
-  return { clusters: new Set(uses.map(({ cluster }) => cluster)).size, workloads: new Set(workloads).size };
+  return { clusters: new Set(uses.map(({ cluster }) => cluster)).size, workloads: new Set(uses.map(workloadKey)).size };
 }

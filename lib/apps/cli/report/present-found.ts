@@ -1,6 +1,7 @@
+import { plural } from '../../../base/text.ts';
 import { hasResult, STATES } from '../../../core/images/coverage.ts';
 import type { AuditCoverage } from './audit-coverage.ts';
-import { countBy, levelsFrom, plural, sumOf } from './counts.ts';
+import { countBy, levelsFrom, sumOf } from './counts.ts';
 import { auditGapTable, clusterTable, gapTable, uncoveredFigure } from './coverage-tables.ts';
 import type { Found } from './find.ts';
 import {

@@ -1,6 +1,7 @@
+import { plural } from '../../../base/text.ts';
 import { OVERDUE } from '../../../core/findings/inventory-rows.ts';
 import { allChecksTable, checkTable, defaultRoleTable, waivedCheckTable } from './check-tables.ts';
-import { levelsFrom, plural, sumOf } from './counts.ts';
+import { levelsFrom, sumOf } from './counts.ts';
 import { auditGapTable, clusterTable, gapTable, uncoveredFigure, unreadRows } from './coverage-tables.ts';
 import type { Figure, Presentation } from './presentation.ts';
 import type { RankedImage } from './ranking.ts';

@@ -1,3 +1,4 @@
+import { remember } from '../../../base/collections.ts';
 import { matchesGlob } from '../../../base/glob.ts';
 import { plainName } from '../../../core/findings/packages.ts';
 
@@ -60,9 +61,12 @@ export function isOtherId({ term, version, isAdvisory }: Query): boolean {
 
 const plainVersion = (version: string): string => version.toLowerCase().replace(/^(\d+:)?v?/, '');
 
-export function matchesName({ term }: Query, ...names: readonly string[]): boolean {
-  const pattern = plainName(term);
-  return names.some((name) => matchesGlob(pattern, plainName(name)));
+/** Images repeat their names, so each is compared once. */
+const verdicts = new WeakMap<Query, Map<string, boolean>>();
+
+export function matchesName(query: Query, ...names: readonly string[]): boolean {
+  const known = remember(verdicts, query, () => new Map<string, boolean>());
+  return names.some((name) => remember(known, name, () => matchesGlob(plainName(query.term), plainName(name))));
 }
 
 export function resemblesName({ term }: Query, name: string): boolean {

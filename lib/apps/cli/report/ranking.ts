@@ -1,22 +1,11 @@
 import { compareText, remember } from '../../../base/collections.ts';
 import type { Feeds } from '../../../core/feeds/exploitation.ts';
-import { type Finding, rankOf, type Severity } from '../../../core/findings/findings.ts';
-import { upgradeFor } from '../../../core/findings/upgrade.ts';
-import type { Judged } from '../../../core/waivers/waivers.ts';
-import { type Counts, sumOf, worstOf } from './counts.ts';
-import { type Advisory, advisoryOf, highestEpss, packageOf } from './hits.ts';
-import { type Image, type Judgements, reachOf } from './images.ts';
+import type { Severity } from '../../../core/findings/findings.ts';
+import { type Counts, sumOf, WORST_FIRST } from './counts.ts';
+import { type Fix, fixesOf } from './fixes.ts';
+import { type Image, type Judgements, reachOf, workloadKey } from './images.ts';
 import { acrossPlaces } from './judgements.ts';
-
-/** A package to upgrade, with its worst fixable advisory. `fixedVersion` clears all its fixable advisories. */
-export interface Fix extends Advisory {
-  readonly package: string;
-  readonly version: string;
-  /** The files that hold it. */
-  readonly paths: readonly string[];
-  /** The advisories known to be exploited that the upgrade clears. */
-  readonly clearsExploited: readonly string[];
-}
+import { atLevels, idsOf, type TallyOf } from './tally.ts';
 
 /**
  * The counts are absent, and not zero, when the store has no result. A finding is in `waived` if it is waived wherever
@@ -44,94 +33,58 @@ export interface RankedImage extends Image {
 export const CRITICAL_WEIGHT = 10;
 const MAX_FIXES = 5;
 
-export function exploitedAmong(findings: readonly Finding[], feeds: Feeds): string[] {
-  const exploited = findings.filter((finding) => feeds.of(finding).exploited);
-  return [...new Set(exploited.map(({ vulnerabilityID }) => vulnerabilityID))].sort();
+export interface Ranking {
+  readonly levels: readonly Severity[];
+  readonly feeds: Feeds;
+  readonly tallyOf: TallyOf;
 }
 
-export function countsOf(findings: readonly Finding[], levels: readonly Severity[]): Counts<Severity> {
-  const byRank = [0, 0, 0, 0, 0];
-  for (const { severity } of findings) (byRank[rankOf(severity)] as number)++;
-  return Object.fromEntries(levels.map((level) => [level, byRank[rankOf(level)]])) as Counts<Severity>;
-}
-
-const isFixable = ({ fixedVersion }: Finding): boolean => !!fixedVersion;
-
-export function rankImage(image: Image, judged: Judgements, levels: readonly Severity[], feeds: Feeds): RankedImage {
+/** `fixFirst` is left empty unless `withFixes`, since it takes longest. */
+export function rankImage(image: Image, judged: Judgements, ranking: Ranking, withFixes = true): RankedImage {
+  const { levels, feeds, tallyOf } = ranking;
   const { open, waived } = acrossPlaces(judged.values());
+  const { all, fixable, exploited, epss } = tallyOf(open);
   const ifKnown = <T>(value: T): T | undefined => (judged.size > 0 ? value : undefined);
-  const { uses, ...identity } = image;
+  const { digest, platform, state, reason, scannedAt, databaseBuiltAt, os, caveats, uses } = image;
+  const { clusters, workloads } = reachOf(uses);
+  const owners = new Set<string>();
+  for (const { owner } of uses) if (owner) owners.add(owner);
   return {
-    ...identity,
-    priority: ifKnown(priorityOf(judged, levels)),
-    worst: worstOf(open.map(({ severity }) => severity)),
-    findings: ifKnown(countsOf(open, levels)),
-    fixable: ifKnown(countsOf(open.filter(isFixable), levels)),
-    waived: ifKnown(countsOf(waived, levels)),
-    exploited: feeds.status.kev.fetchedAt ? ifKnown(exploitedAmong(open, feeds)) : undefined,
-    epss: highestEpss(open.map(feeds.of)),
-    owners: [...new Set(uses.flatMap(({ owner }) => owner ?? []))].sort(),
-    ...reachOf(uses),
+    image: image.image,
+    digest,
+    platform,
+    state,
+    reason,
+    scannedAt,
+    databaseBuiltAt,
+    os,
+    caveats,
+    priority: ifKnown(priorityOf(judged, ranking)),
+    worst: WORST_FIRST.find((level) => all[level] > 0),
+    findings: ifKnown(atLevels(all, levels)),
+    fixable: ifKnown(atLevels(fixable, levels)),
+    waived: ifKnown(atLevels(tallyOf(waived).all, levels)),
+    exploited: feeds.status.kev.fetchedAt ? ifKnown(idsOf(exploited)) : undefined,
+    epss,
+    owners: [...owners].sort(),
+    clusters,
+    workloads,
     pods: sumOf(uses.map(({ pods }) => pods)),
-    fixFirst: fixesOf(open, levels, feeds),
+    fixFirst: withFixes ? fixesOf(open, exploited, levels, feeds).take(MAX_FIXES).toArray() : [],
     uses,
   };
 }
 
 /** Each workload adds the findings that are open in it. */
-function priorityOf(judged: Judgements, levels: readonly Severity[]): number {
-  const weights = new Map<Judged<Finding>, number>();
+function priorityOf(judged: Judgements, { levels, tallyOf }: Ranking): number {
+  const highWeight = Number(levels.includes('HIGH'));
   const byWorkload = new Map<string, number>();
-  for (const [{ cluster, namespace, kind, workload }, judgement] of judged) {
-    const weight = remember(weights, judgement, () => {
-      const { CRITICAL, HIGH = 0 } = countsOf(judgement.open.filter(isFixable), levels);
-      return CRITICAL_WEIGHT * CRITICAL + HIGH;
-    });
-    const key = `${cluster} ${namespace} ${kind} ${workload}`;
-    byWorkload.set(key, Math.max(weight, byWorkload.get(key) ?? 0));
+  for (const [use, { open }] of judged) {
+    const { CRITICAL, HIGH } = tallyOf(open).fixable;
+    const key = workloadKey(use);
+    byWorkload.set(key, Math.max(CRITICAL_WEIGHT * CRITICAL + highWeight * HIGH, byWorkload.get(key) ?? 0));
   }
   return sumOf([...byWorkload.values()]);
-}
-
-interface Candidate {
-  readonly findings: readonly Finding[];
-  /** Its worst fixable finding among those that are shown. */
-  readonly worst: Finding;
-  readonly isUrgent: boolean;
-}
-
-/** The upgrade also clears the findings that `--severity` hides. */
-function fixesOf(open: readonly Finding[], levels: readonly Severity[], feeds: Feeds): Fix[] {
-  const worseFirst = (a: Finding, b: Finding): number =>
-    rankOf(b.severity) - rankOf(a.severity) ||
-    (feeds.of(b).epss ?? -1) - (feeds.of(a).epss ?? -1) ||
-    compareText(a.vulnerabilityID, b.vulnerabilityID);
-  const candidates: Candidate[] = [];
-  for (const findings of Map.groupBy(open, packageOf).values()) {
-    let [worst, isUrgent] = [undefined as Finding | undefined, false];
-    for (const finding of findings) {
-      if (!isFixable(finding)) continue;
-      isUrgent ||= !!feeds.of(finding).exploited;
-      if (levels.includes(finding.severity) && (!worst || worseFirst(finding, worst) < 0)) worst = finding;
-    }
-    if (worst) candidates.push({ findings, worst, isUrgent });
-  }
-  return candidates
-    .sort((a, b) => Number(b.isUrgent) - Number(a.isUrgent) || worseFirst(a.worst, b.worst))
-    .values()
-    .map(
-      ({ findings, worst }): Fix => ({
-        ...advisoryOf(worst, feeds),
-        package: worst.pkgName,
-        version: worst.installedVersion,
-        fixedVersion: upgradeFor(findings),
-        paths: [...new Set(findings.flatMap(({ pkgPath }) => pkgPath ?? []))],
-        clearsExploited: exploitedAmong(findings.filter(isFixable), feeds),
-      }),
-    )
-    .filter(({ fixedVersion }) => fixedVersion !== undefined)
-    .take(MAX_FIXES)
-    .toArray();
 }
 
 /**
@@ -139,24 +92,37 @@ function fixesOf(open: readonly Finding[], levels: readonly Severity[], feeds: F
  * unknown, so that those never rank below clean ones, and then to the higher EPSS score.
  */
 export function byPriority(a: RankedImage, b: RankedImage): number {
-  const weights = ({
-    priority = 0,
-    findings = {},
-    state,
-    workloads,
-    exploited = [],
-    epss = -1,
-  }: RankedImage): number[] => [
-    Number(exploited.length > 0),
-    priority,
-    findings.CRITICAL ?? 0,
-    findings.HIGH ?? 0,
-    Number(state !== 'scanned'),
-    epss,
-    sumOf(Object.values(findings)),
-    workloads,
-  ];
-  const [ours, theirs] = [weights(a), weights(b)];
-  const difference = theirs.map((weight, at) => weight - (ours[at] ?? 0)).find((each) => each !== 0);
-  return difference ?? compareText(a.image + a.digest + a.platform, b.image + b.digest + b.platform);
+  const total = ({ findings = {} }: RankedImage): number => sumOf(Object.values(findings));
+  return (
+    Number(!!b.exploited?.length) - Number(!!a.exploited?.length) ||
+    (b.priority ?? 0) - (a.priority ?? 0) ||
+    (b.findings?.CRITICAL ?? 0) - (a.findings?.CRITICAL ?? 0) ||
+    (b.findings?.HIGH ?? 0) - (a.findings?.HIGH ?? 0) ||
+    Number(b.state !== 'scanned') - Number(a.state !== 'scanned') ||
+    (b.epss ?? -1) - (a.epss ?? -1) ||
+    total(b) - total(a) ||
+    b.workloads - a.workloads ||
+    compareText(a.image, b.image) ||
+    compareText(a.digest + a.platform, b.digest + b.platform)
+  );
+}
+
+/** An image that may hide something is never filtered away. */
+export function hasAnyToShow({ state, findings, waived }: RankedImage): boolean {
+  return state !== 'scanned' || [findings, waived].some((counts = {}) => Object.values(counts).some(Boolean));
+}
+
+export type Totals = Readonly<Record<'findings' | 'waived', Partial<Counts<Severity>>>>;
+
+/** Adds an image's findings to each cluster that runs it, once however many pods do. */
+export function addToClusters(totals: Map<string, Totals>, judged: Judgements, { levels, tallyOf }: Ranking): void {
+  for (const [cluster, places] of Map.groupBy(judged, ([use]) => use.cluster)) {
+    const { open, waived } = acrossPlaces(places.map(([, judgement]) => judgement));
+    const sums = remember(totals, cluster, (): Totals => ({ findings: {}, waived: {} }));
+    const [ofOpen, ofWaived] = [tallyOf(open).all, tallyOf(waived).all];
+    for (const level of levels) {
+      sums.findings[level] = (sums.findings[level] ?? 0) + ofOpen[level];
+      sums.waived[level] = (sums.waived[level] ?? 0) + ofWaived[level];
+    }
+  }
 }

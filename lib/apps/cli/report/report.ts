@@ -1,19 +1,19 @@
-import { compareText, remember } from '../../../base/collections.ts';
+import { compareText } from '../../../base/collections.ts';
 import { readFeeds } from '../../../core/feeds/exploitation.ts';
 import { checkRowsOf } from '../../../core/findings/check-rows.ts';
-import type { Finding, Severity } from '../../../core/findings/findings.ts';
+import type { Severity } from '../../../core/findings/findings.ts';
 import type { CheckRow, ExceptionRow, FailureRow } from '../../../core/findings/inventory-rows.ts';
 import { auditCoverageOf, readAudits } from './audit-coverage.ts';
 import { ClusterReader, inSteps, type Scope, selectRunning } from './clusters.ts';
-import { type Counts, countBy, levelsFrom, worstOf } from './counts.ts';
-import { type Coverage, coverageOf, totalOf } from './coverage.ts';
+import { type Counts, levelsFrom, worstOf } from './counts.ts';
+import { type Coverage, coverageOf } from './coverage.ts';
 import type { Export } from './exports/export.ts';
 import { ofFailure, ofFindings } from './exports/occurrences.ts';
 import { type FailedCheck, FailedChecks } from './failed-checks.ts';
-import { type Judgements, mapImages } from './images.ts';
-import { acrossPlaces } from './judgements.ts';
-import { byPriority, countsOf, type RankedImage, rankImage } from './ranking.ts';
+import { mapImages } from './images.ts';
+import { addToClusters, byPriority, hasAnyToShow, type RankedImage, rankImage, type Totals } from './ranking.ts';
 import type { Section } from './sections.ts';
+import { tallier } from './tally.ts';
 
 export interface FleetException extends ExceptionRow {
   readonly cluster: string;
@@ -88,6 +88,7 @@ export async function report(
     const auditNote = audit?.note ?? (audit?.objects === 0 ? 'No object has an audit report.' : undefined);
     return { name, running, audits, auditedObjects: audit?.objects, auditNote };
   });
+  const ranking = { levels, feeds, tallyOf: tallier(feeds) };
   const totals = new Map<string, Totals>();
   const images = await mapImages(
     scope,
@@ -98,9 +99,9 @@ export async function report(
       'all',
     ),
     (image, _result, judged) => {
-      addToClusters(totals, judged, levels);
+      addToClusters(totals, judged, ranking);
       if (sections.includes('images')) for (const [use, each] of judged) exported?.add(ofFindings(use, each, feeds));
-      return rankImage(image, judged, levels, feeds);
+      return rankImage(image, judged, ranking);
     },
   );
 
@@ -113,9 +114,6 @@ export async function report(
     ...(sections.includes('images') ? images.map(({ worst }) => worst) : []),
     ...[...checks, ...defaultRoleChecks].map(({ severity }) => severity),
   ];
-  // An image that may hide something is never filtered away.
-  const isShown = ({ state, findings, waived }: RankedImage): boolean =>
-    minSeverity === 'UNKNOWN' || state !== 'scanned' || totalOf({ ...findings }) + totalOf({ ...waived }) > 0;
   return {
     generatedAt: new Date(scope.now).toISOString(),
     minSeverity,
@@ -128,7 +126,9 @@ export async function report(
       findings: totals.get(name)?.findings,
       waived: totals.get(name)?.waived,
     })),
-    images: sections.includes('images') ? images.filter(isShown).sort(byPriority) : undefined,
+    images: sections.includes('images')
+      ? images.filter((image) => minSeverity === 'UNKNOWN' || hasAnyToShow(image)).sort(byPriority)
+      : undefined,
     checks: shown(checks),
     defaultRoleChecks: shown(defaultRoleChecks),
     waivedChecks: shown(waivedTally.ranked()),
@@ -139,20 +139,6 @@ export async function report(
       audits: audits.length > 0 ? auditCoverageOf(audits) : undefined,
     }),
   };
-}
-
-type Totals = Readonly<Record<'findings' | 'waived', Counts<Severity>>>;
-
-function addToClusters(totals: Map<string, Totals>, judged: Judgements, levels: readonly Severity[]): void {
-  const counted = new Map<readonly Finding[], Counts<Severity>>();
-  const count = (some: readonly Finding[]): Counts<Severity> => remember(counted, some, () => countsOf(some, levels));
-  for (const [cluster, places] of Map.groupBy(judged, ([use]) => use.cluster)) {
-    const { open, waived } = acrossPlaces(places.map(([, judgement]) => judgement));
-    const sums = remember(totals, cluster, () => ({ findings: countBy(levels, []), waived: countBy(levels, []) }));
-    const counts = { findings: count(open), waived: count(waived) };
-    for (const level of levels)
-      for (const part of ['findings', 'waived'] as const) sums[part][level] += counts[part][level];
-  }
 }
 
 /** Soonest first, and last those that never expire. */

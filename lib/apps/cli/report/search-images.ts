@@ -13,9 +13,9 @@ import { type Image, mapImages, type Use } from './images.ts';
 import { narrowed } from './judgements.ts';
 import { type Query, resemblesName } from './query.ts';
 import { imageNamesLike, matchesImage } from './query-image.ts';
-import { exploitedAmong } from './ranking.ts';
 import { type SecretMatch, secretMatches, secretsIn } from './secrets.ts';
 import type { Selection } from './selection.ts';
+import { idsOf } from './tally.ts';
 
 export interface Match extends Use, Hit {
   /** When the oldest of its advisories was first seen in this container. Only the index knows it. */
@@ -113,7 +113,7 @@ function totalsOf(open: readonly Finding[] | undefined, feeds: Feeds): Omit<Imag
   return {
     severity: worstOf(severities ?? []),
     findings: severities && countBy(WORST_FIRST, severities),
-    exploited: exploitedAmong(open ?? [], feeds),
+    exploited: idsOf((open ?? []).filter((finding) => feeds.of(finding).exploited)),
   };
 }
 

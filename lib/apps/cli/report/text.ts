@@ -1,6 +1,5 @@
 import { stringify } from 'csv-stringify/sync';
-import { clip } from '../../../base/text.ts';
-import { printable } from '../../terminal/terminal.ts';
+import { clip, printable } from '../../../base/text.ts';
 import { describeCoverage } from './coverage.ts';
 import type { Presentation } from './presentation.ts';
 import { type Cell, type Column, columnsFor, shortDigest, type Table } from './table.ts';

@@ -3,14 +3,13 @@ import { resolve } from 'node:path';
 import { isMissingFile, messageOf } from '../../../base/errors.ts';
 import { hashOf } from '../../../base/hash.ts';
 import { readAtMost } from '../../../base/streams.ts';
+import { plural, printable } from '../../../base/text.ts';
 import { putFleetSet, readFleetSet } from '../../../core/waivers/fleet-set.ts';
 import { hasExpired, type Waiver } from '../../../core/waivers/waiver.ts';
 import { MAX_BYTES, readWaiverFiles, TOO_LARGE, type WaiverFile } from '../../../features/waivers/index.ts';
 import { openAdminClient } from '../../backend/admin-client.ts';
 import type { BackendOptions } from '../../backend/options.ts';
 import { conclude } from '../../terminal/output.ts';
-import { printable } from '../../terminal/terminal.ts';
-import { plural } from '../report/counts.ts';
 
 export interface ApplyOptions extends BackendOptions {
   readonly dryRun?: boolean;

@@ -1,7 +1,6 @@
+import { plural, printable } from '../../../base/text.ts';
 import { VexExport } from '../../../features/waivers/index.ts';
-import { printable } from '../../terminal/terminal.ts';
 import { ClusterReader, inSteps } from '../report/clusters.ts';
-import { plural } from '../report/counts.ts';
 import { coverageOf } from '../report/coverage.ts';
 import { mapImages, placeOfUse } from '../report/images.ts';
 import type { ScopeOptions } from '../report/options.ts';

@@ -1,12 +1,11 @@
 import { remember } from '../../../base/collections.ts';
 import { hashOf } from '../../../base/hash.ts';
-import { clip } from '../../../base/text.ts';
+import { clip, plural } from '../../../base/text.ts';
 import { IGNORED_CHECKS } from '../../../core/reports/audits/ignored-checks.ts';
 import { hasExpired, hides, type Waiver } from '../../../core/waivers/waiver.ts';
 import type { WaiverRow } from '../../../features/waivers/index.ts';
 import { conclude } from '../../terminal/output.ts';
 import { ClusterReader, inSteps } from '../report/clusters.ts';
-import { plural } from '../report/counts.ts';
 import type { Coverage } from '../report/coverage.ts';
 import type { ScopeOptions } from '../report/options.ts';
 import { table } from '../report/table.ts';

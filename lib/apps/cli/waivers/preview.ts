@@ -1,10 +1,9 @@
 import { compareText } from '../../../base/collections.ts';
-import { clip } from '../../../base/text.ts';
+import { clip, plural } from '../../../base/text.ts';
 import type { Waiver } from '../../../core/waivers/waiver.ts';
 import type { BackendOptions } from '../../backend/options.ts';
 import { conclude, table } from '../../terminal/output.ts';
 import { ClusterReader } from '../report/clusters.ts';
-import { plural } from '../report/counts.ts';
 import { inScope } from '../report/view.ts';
 import { caveatsOf, type Seen, visitFleet } from './visit.ts';
 

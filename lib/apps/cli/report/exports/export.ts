@@ -1,8 +1,8 @@
+import { plural } from '../../../../base/text.ts';
 import { asAsff, type SecurityHub } from '../../../../core/exports/asff.ts';
 import type { Occurrence } from '../../../../core/exports/occurrence.ts';
 import { rankOf } from '../../../../core/findings/findings.ts';
 import type { Backend } from '../../../backend/backend.ts';
-import { plural } from '../counts.ts';
 import type { ViewOptions } from '../options.ts';
 import type { Presentation } from '../presentation.ts';
 import { asJson } from '../text.ts';

@@ -1,8 +1,8 @@
 import { hash } from 'node:crypto';
 import { remember } from '../../../../base/collections.ts';
+import { printable } from '../../../../base/text.ts';
 import { VERSION } from '../../../../base/version.ts';
 import type { Severity } from '../../../../core/findings/findings.ts';
-import { printable } from '../../../terminal/terminal.ts';
 import { levelsFrom } from '../counts.ts';
 import { describeCoverage } from '../coverage.ts';
 import type { Figure, Presentation } from '../presentation.ts';
