@@ -2,6 +2,7 @@ import { rm, writeFile } from 'node:fs/promises';
 import { isBuiltin } from 'node:module';
 import { join } from 'node:path';
 import { build, type Plugin } from 'esbuild';
+import { pageScript } from '../lib/apps/cli/report/page/script.ts';
 import { licencesOf } from './licences.ts';
 
 export const ROOT: string = join(import.meta.dirname, '..');
@@ -21,9 +22,22 @@ const requireBuiltins: Plugin = {
   },
 };
 
+/** Puts the fleet page's finished script in place of the code that builds it. `inputs` gets that script's files. */
+const builtPageScript = (inputs: string[]): Plugin => ({
+  name: 'built-page-script',
+  setup(esbuild) {
+    esbuild.onLoad({ filter: /[\\/]report[\\/]page[\\/]script\.ts$/ }, async () => {
+      const { text, inputs: used } = await pageScript();
+      inputs.push(...used);
+      return { contents: `export const pageScript = async () => (${JSON.stringify({ text })});` };
+    });
+  },
+});
+
 /** Bundles an entry file as `index.mjs`. Each `import()` is a file of its own, and costs nothing until it runs. */
 export async function bundle(entry: string, outdir: string): Promise<void> {
   await rm(outdir, { recursive: true, force: true });
+  const inPage: string[] = [];
   const { metafile } = await build({
     absWorkingDir: ROOT,
     entryPoints: { index: entry },
@@ -45,10 +59,10 @@ export async function bundle(entry: string, outdir: string): Promise<void> {
     },
     // It has a native module, so the package depends on it. No function imports it.
     external: ['@duckdb/node-api'],
-    plugins: [requireBuiltins],
+    plugins: [requireBuiltins, builtPageScript(inPage)],
     metafile: true,
     logLevel: 'warning',
   });
   const inputs = Object.keys(metafile.inputs).map((input) => join(ROOT, input));
-  await writeFile(join(outdir, 'THIRD-PARTY.txt'), await licencesOf(inputs));
+  await writeFile(join(outdir, 'THIRD-PARTY.txt'), await licencesOf([...inputs, ...inPage]));
 }

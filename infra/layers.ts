@@ -15,7 +15,7 @@ const FOLDERS: readonly string[] = [
 ];
 
 /** Static, type-only and dynamic imports and re-exports. Biome has formatted the code, so the spelling is fixed. */
-const RELATIVE_IMPORT = /\b(?:from |import |import\(\s*)['`](\.\.?\/[^'`]+\.ts)['`]/g;
+const RELATIVE_IMPORT = /\b(?:from |import |import\(\s*)['`](\.\.?\/[^'`]+\.tsx?)['`]/g;
 
 /** The local host stands in for Lambda, and so loads the functions' entry files by name, as Lambda does. */
 const isHostLoadingFunction = (from: string, to: string): boolean =>

@@ -20,6 +20,7 @@ import { fleetCosts } from './fleet.ts';
 import { forwarderMemory } from './forwarder.ts';
 import { idleWrites } from './idle.ts';
 import { median, say } from './measure.ts';
+import { pageCosts } from './page.ts';
 import { populate, pushImages, range } from './population.ts';
 import { reportCosts } from './reports.ts';
 import { eventToWrite, firstConvergence, scansPerDigest, secondsToConverge, secondsToWrite } from './scans.ts';
@@ -27,7 +28,7 @@ import { waiverCost } from './waivers.ts';
 
 const [USUAL, LARGE, ROUNDS] = [1000, 10_000, 5];
 /** These start clusters of their own. The others share one, which grows. */
-const SEPARATE = ['audits', 'exporter', 'reports', 'waivers', 'fleet'];
+const SEPARATE = ['audits', 'exporter', 'reports', 'waivers', 'fleet', 'page'];
 const PARTS = [...SEPARATE, 'cold-start', 'admission', 'converge', 'digests', 'idle', 'events', 'large'];
 const TARGETS = {
   forwarderPeakRssMiB: ['at most', 96],
@@ -54,6 +55,9 @@ const TARGETS = {
   fleetPeakRssMiB: ['at most', 1024],
   fleetGrowth: ['at most', 1],
   indexUpdateGrowth: ['at most', 1.2],
+  pageMB: ['at most', 10],
+  pageOpenSeconds: ['at most', 2],
+  pageFilterMs: ['at most', 200],
 };
 
 /** Under the product's identity, so that it pays for the audit log too. */
@@ -80,6 +84,7 @@ async function measure(parts: readonly string[]) {
   await part('reports', () => reportCosts(image, LARGE));
   await part('waivers', waiverCost);
   await part('fleet', fleetCosts);
+  await part('page', pageCosts);
   if (parts.every((name) => SEPARATE.includes(name))) return figures;
 
   const [cluster, registry, stateDir] = [await startCluster(), await startRegistry(), tempDir()];

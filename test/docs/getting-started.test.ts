@@ -1,7 +1,9 @@
 // Runs the page's shell blocks in order, in one shell, as a reader would paste them.
+
 import { readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
+import { reader } from '../apps/cli/report/pages.ts';
 import { KYVERNO_CRDS } from '../features/exceptions/fixtures.ts';
 import { writeAdvisoryDatabase } from '../rig/advisories.ts';
 import { startCluster } from '../rig/cluster.ts';
@@ -43,7 +45,7 @@ it('leads from a bare cluster to findings, and through an example of each featur
   expect(code, stdout + stderr).toBe(0);
   expect(stdout).toMatch(/^shop +pod-api-app-\w+/m);
   expect(stdout).toMatch(/^shop +pod-api +Trivy/m);
-  expect(readFileSync(join(clone, 'fleet.html'), 'utf8')).toContain('libtide');
+  expect(reader(readFileSync(join(clone, 'fleet.html'), 'utf8'))('#q=libtide').rows('Matches')).not.toEqual([]);
   expect(stdout).toMatch(/openssl.*3\.1\.0-r0/);
   expect(stdout).toContain('- Add the label team');
   expect(stdout).toMatch(/^shop +pod-api-app +shop\/api .*Trivy/m);

@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { namespaceFilter } from '../../base/namespace-filter.ts';
 import { hasStatus } from '../../clients/kube/errors.ts';
 import { isDnsName } from '../../clients/kube/validation.ts';
+import { type AuditState, auditStateOf } from '../../features/audits/index.ts';
 import {
   COMPLIANCE_REPORTS,
   type ComplianceReport,
@@ -30,15 +31,29 @@ export function unpackEvidence(packed: string): Evidence {
   return JSON.parse(gunzipSync(Buffer.from(packed, 'base64')).toString());
 }
 
-const evidenceInput = z.object({ namespaces: namespaceFilter(), checks: z.array(z.string()) });
+type Audited = Exclude<Evidence, { unaudited: string }>;
+
+/** The state must be of the same objects, in the same order. */
+export function withOwnersOf({ objects }: AuditState, evidence: Audited): Audited {
+  return { ...evidence, objects: evidence.objects.map((object, at) => ({ ...object, ...objects[at] })) };
+}
+
+const evidenceInput = z.object({
+  namespaces: namespaceFilter(),
+  checks: z.array(z.string()).readonly(),
+  withOwners: z.boolean().optional(),
+});
 
 /** What `ashore compliance` judges one cluster by. It only reads. */
 export const evidenceAction: ClusterAction<z.output<typeof evidenceInput>, { readonly packed: string }> = {
   name: 'compliance-evidence',
   input: evidenceInput,
-  run: async ({ namespaces, checks }, clusterContext) => ({
-    packed: packEvidence(await readEvidence(clusterContext, namespaces, checks)),
-  }),
+  async run({ namespaces, checks, withOwners }, clusterContext) {
+    const evidence = await readEvidence(clusterContext, namespaces, checks);
+    if (!withOwners || 'unaudited' in evidence) return { packed: packEvidence(evidence) };
+    const state = await auditStateOf(clusterContext, async () => evidence.objects, { withOwners });
+    return { packed: packEvidence(withOwnersOf(state, evidence)) };
+  },
 };
 
 const specInput = z.object({ name: z.string().refine(isDnsName) });

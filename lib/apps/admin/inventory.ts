@@ -4,7 +4,7 @@ import type { Part } from '../../core/findings/inventory.ts';
 import { requireGranted } from '../../core/findings/inventory.ts';
 import type { Section } from '../../core/settings/section.ts';
 import { auditSection, audits, checks, customChecks, failures } from '../../features/audits/index.ts';
-import { exceptionSection, exceptions } from '../../features/exceptions/index.ts';
+import { exceptionSection, exceptions, reachingExceptions } from '../../features/exceptions/index.ts';
 import { containers, scanSection, scans, workloads } from '../../features/scans/index.ts';
 import { waiverObjects, waivers } from '../../features/waivers/index.ts';
 import type { ClusterAction } from './cluster-action.ts';
@@ -18,6 +18,7 @@ const PARTS = {
   customChecks,
   audits,
   exceptions,
+  reachingExceptions,
   waivers,
   waiverObjects,
 };
@@ -31,6 +32,7 @@ const SECTIONS: Readonly<Record<PartName, Section | undefined>> = {
   customChecks: auditSection,
   audits: auditSection,
   exceptions: exceptionSection,
+  reachingExceptions: exceptionSection,
   // Under an older chart these answer with a note, and read nothing.
   waivers: undefined,
   waiverObjects: undefined,

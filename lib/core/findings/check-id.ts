@@ -1,3 +1,5 @@
+import { matchesGlob } from '../../base/glob.ts';
+
 export const CHECK_ID_STYLES = ['KSV017', 'KSV-0017', 'AVD-KSV-0017'] as const;
 export type CheckIdStyle = (typeof CHECK_ID_STYLES)[number];
 
@@ -16,4 +18,9 @@ export function spellCheckId(id: string, style: CheckIdStyle): string {
 /** The same for every way to write one id. */
 export function canonicalCheckId(id: string): string {
   return spellCheckId(id.trim(), 'KSV017').toUpperCase();
+}
+
+export function checkMatcher(check: string): (id: string) => boolean {
+  const pattern = canonicalCheckId(check);
+  return (id) => matchesGlob(pattern, canonicalCheckId(id)) || matchesGlob(pattern, id.toUpperCase());
 }

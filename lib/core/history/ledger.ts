@@ -61,8 +61,11 @@ export function encodeLedger(slots: readonly Slot[]): Uint8Array {
 
 /** In the order of `slotKey`. */
 export async function readLedger(bucket: Bucket, { ledger }: Pick<Manifest, 'ledger'>): Promise<Slot[]> {
-  if (!ledger) return [];
-  const stored = decodeDocument<Stored>(await readWhole(bucket, ledger));
+  return ledger ? decodeLedger(await readWhole(bucket, ledger)) : [];
+}
+
+export function decodeLedger(bytes: Uint8Array): Slot[] {
+  const stored = decodeDocument<Stored>(bytes);
   const lists = stored.lists.map((numbers) => numbers.map((at) => stored.entries[at] as Entry));
   return stored.slots.map(({ list, ...slot }) => ({ ...slot, entries: lists[list] ?? [] }));
 }

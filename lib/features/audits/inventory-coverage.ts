@@ -23,7 +23,7 @@ export interface AuditState {
   readonly note?: string | undefined;
   readonly kinds: readonly string[];
   readonly ignoredChecks: readonly string[];
-  readonly objects: readonly (Omit<ObjectAudit, 'findings'> & { readonly owner?: string | undefined })[];
+  readonly objects: readonly Omit<ObjectAudit, 'findings'>[];
   readonly problems: readonly string[];
 }
 

@@ -1,10 +1,9 @@
 import pLimit from 'p-limit';
 import { uniqueBy } from '../../base/collections.ts';
 import { messageOf } from '../../base/errors.ts';
-import { matchesGlob } from '../../base/glob.ts';
 import { ignoreStatus } from '../../clients/kube/errors.ts';
 import type { ClusterContext } from '../../core/controller/cluster-context.ts';
-import { canonicalCheckId } from '../../core/findings/check-id.ts';
+import { checkMatcher } from '../../core/findings/check-id.ts';
 import { checkRowsOf, nameOf } from '../../core/findings/check-rows.ts';
 import { SEVERITIES, type Severity } from '../../core/findings/findings.ts';
 import { type Asked, clipField, type Part } from '../../core/findings/inventory.ts';
@@ -38,11 +37,6 @@ export const checks: Part<CheckRow> = async (clusterContext, { owners }) => {
 };
 
 /** Takes any spelling of an id, and `*` for anything. */
-export function checkMatcher(check: string): (id: string) => boolean {
-  const pattern = canonicalCheckId(check);
-  return (id) => matchesGlob(pattern, canonicalCheckId(id)) || matchesGlob(pattern, id.toUpperCase());
-}
-
 /** Each object that fails the check which is asked for. */
 export const failures: Part<FailureRow> = async (clusterContext, { check = '', owners }) => {
   const failuresIn = await failureReader(clusterContext, { owners, needsWorkloads: true });

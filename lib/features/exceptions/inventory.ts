@@ -22,8 +22,16 @@ export interface ReachingException extends ExceptionRow {
   readonly reach: readonly string[];
 }
 
+export const reachingInto = (namespaces: NamespaceFilter, rows: readonly ReachingException[]): ReachingException[] =>
+  rows.filter(({ reach }) => reach.some((each) => mayCover(namespaces, each)));
+
 export const exceptionsIn = (namespaces: NamespaceFilter, rows: readonly ReachingException[]): ExceptionRow[] =>
-  rows.flatMap(({ reach, ...row }) => (reach.some((each) => mayCover(namespaces, each)) ? row : []));
+  reachingInto(namespaces, rows).map(({ reach: _, ...row }) => row);
+
+export const reachingExceptions: Part<ReachingException> = async (clusterContext, { namespaces }) => {
+  const reading = await exceptionsWithReach(clusterContext);
+  return { ...reading, rowsOf: async (sources) => reachingInto(namespaces, await reading.rowsOf(sources)) };
+};
 
 export const exceptions: Part<ExceptionRow> = async (clusterContext, { namespaces }) => {
   const reading = await exceptionsWithReach(clusterContext);

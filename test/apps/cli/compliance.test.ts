@@ -54,13 +54,14 @@ describe('formats', () => {
     ]);
   });
 
-  it("keeps a spec's text as text", () => {
+  it("keeps a spec's text as text", async () => {
     const text = '=1+1</script><b>\u001b[2J';
     const spec = { ...specWith(text, [control(text, [text], { name: text, description: text })]), title: text };
     const view = presentCompliance(fleetOf(['clean'], spec));
 
-    expect(asPage(view)).not.toContain('<b>');
-    expect(asPage(view).match(/<\/script>/g)).toHaveLength(2);
+    const page = await asPage(view);
+    expect(page).not.toContain('<b>');
+    expect(page.match(/<\/script>/g)).toHaveLength(2);
     expect(asCsv(view)).not.toMatch(/(^|,)"?=/m);
     expect(asTables(view, 20)).not.toContain('\u001b');
   });

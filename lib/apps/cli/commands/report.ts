@@ -46,6 +46,7 @@ function reportCommand(): Command {
     .addHelpText(
       'after',
       examples(
+        'ashore report --stage prod --open',
         'ashore report --stage prod --output fleet.html',
         'ashore report --section images --namespace shop --fail-on critical',
         'ashore report --owner payments --fixable --fail-on exploited --output payments.sarif',

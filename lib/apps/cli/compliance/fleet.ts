@@ -10,7 +10,6 @@ import {
   concernedObjects,
   type Evidence,
 } from '../../../features/reports/index.ts';
-import { evidenceAction, unpackEvidence } from '../../admin/compliance.ts';
 import { type AuditsRead, auditCoverageOf } from '../report/audit-coverage.ts';
 import { ClusterReader, type IndexedCluster, inSteps, type Scope } from '../report/clusters.ts';
 import { type Counts, sumOf, worstOf } from '../report/counts.ts';
@@ -72,16 +71,16 @@ export interface ClusterReading {
 }
 
 export function readClusters(scope: Scope, spec: ComplianceSpec): Promise<ClusterReading[]> {
-  const input = { namespaces: scope.namespaces, checks: checksOf(spec) };
+  const checks = checksOf(spec);
   return inSteps(scope, 'clusters', scope.clusters, async (name) => {
     const reader = new ClusterReader(scope, name);
     const { indexed } = reader;
     if (indexed) {
       await reader.readWaivers();
-      return { name, indexed, problem: indexed.problem, evidence: await indexed.evidence(input, reader.waivers) };
+      return { name, indexed, problem: indexed.problem, evidence: await reader.evidence(checks) };
     }
     try {
-      return { name, evidence: unpackEvidence((await scope.backend.call(evidenceAction, name, input)).packed) };
+      return { name, evidence: await reader.evidence(checks) };
     } catch (error) {
       return { name, problem: messageOf(error), evidence: { unaudited: 'The cluster could not be read.' } };
     }

@@ -43,7 +43,7 @@ export function presentCompliance(compliance: FleetCompliance): Presentation {
         detail: `among ${plural(coverage.audits?.objects ?? 0, 'object')}`,
       },
     ],
-    pageTables: [overview, ...others],
+    page: { tables: [overview, ...others] },
     tables: [{ table: overview, isWhole: true }, ...others.map((table) => ({ table }))],
     csv: evidenceTable(controls),
   };

@@ -75,7 +75,11 @@ export function failureTable(controls: readonly FleetControl[]): Table {
       { title: 'Finding', value: ({ failure }) => failure.messages.join(' '), kind: 'reason', only: ['html'] },
       { title: 'Fix', value: ({ failure }) => failure.fix, kind: 'reason' },
     ],
-    facets: ({ control, failure }) => ({ clusters: [failure.cluster], severity: control.severity }),
+    facets: ({ control, failure }) => ({
+      clusters: [failure.cluster],
+      namespace: failure.namespace ?? '',
+      severity: control.severity,
+    }),
   });
 }
 
@@ -94,7 +98,7 @@ export function waivedTable(controls: readonly FleetControl[]): Table {
       { title: 'Check', value: ({ checkID }) => checkID },
       waiverColumn(rows),
     ],
-    facets: ({ control, cluster }) => ({ clusters: [cluster], severity: control.severity }),
+    facets: ({ control, cluster, namespace = '' }) => ({ clusters: [cluster], namespace, severity: control.severity }),
   });
 }
 
@@ -184,6 +188,5 @@ export function evidenceTable(controls: readonly FleetControl[]): Table {
       { title: 'Fix', value: ({ failure }) => failure?.fix },
       { title: 'Waiver', value: ({ failure }) => failure?.waiver?.reason },
     ],
-    facets: ({ cluster }) => ({ clusters: [cluster.name] }),
   });
 }

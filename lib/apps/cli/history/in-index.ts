@@ -3,7 +3,7 @@ import { openAdminClient } from '../../backend/admin-client.ts';
 import type { Backend } from '../../backend/backend.ts';
 import { ClusterReader, type Scope, selectRunning } from '../report/clusters.ts';
 import { type Coverage, coverageOf } from '../report/coverage.ts';
-import { mapImages } from '../report/images.ts';
+import { mapImages } from '../report/map-images.ts';
 import type { ScopeOptions } from '../report/options.ts';
 import { scopeOf } from '../report/view.ts';
 import { type OpenIndex, openIndexAlone } from './open-index.ts';

@@ -1,7 +1,8 @@
 // Answers from one cluster's files what the function `cleanup` would answer from the cluster.
+
 import { remember } from '../../../base/collections.ts';
 import { coversNamespace } from '../../../base/namespace-filter.ts';
-import { canonicalCheckId } from '../../../core/findings/check-id.ts';
+import { canonicalCheckId, checkMatcher } from '../../../core/findings/check-id.ts';
 import { checkRowsOf } from '../../../core/findings/check-rows.ts';
 import type { Asked } from '../../../core/findings/inventory.ts';
 import type { FailureRow } from '../../../core/findings/inventory-rows.ts';
@@ -11,9 +12,10 @@ import type { Manifest, StateFile } from '../../../core/history/manifest.ts';
 import type { CheckRecord } from '../../../core/history/tables.ts';
 import { waiverNow } from '../../../core/reports/audits/waived-checks.ts';
 import type { Waivers } from '../../../core/waivers/waivers.ts';
-import { auditRowOf, checkMatcher } from '../../../features/audits/index.ts';
-import { exceptionsIn } from '../../../features/exceptions/index.ts';
+import { auditRowOf } from '../../../features/audits/index.ts';
+import { exceptionsIn, reachingInto } from '../../../features/exceptions/index.ts';
 import { type Evidence, narrowEvidence } from '../../../features/reports/index.ts';
+import { withOwnersOf } from '../../admin/compliance.ts';
 import type { PartName } from '../../admin/inventory.ts';
 import type { StoredAudits } from '../../indexer/read-cluster.ts';
 import type { IndexedCluster, Part } from '../report/clusters.ts';
@@ -26,9 +28,7 @@ export function indexedCluster(manifest: Manifest, copy: LocalCopy, doubt: Doubt
   const { files, waiverNote, readAt, checkedAt } = manifest;
   async function bytesOf(name: StateFile): Promise<Uint8Array | undefined> {
     const path = files[name];
-    const bytes = path === undefined ? undefined : await copy.read(path);
-    await copy.prune(path ? [path] : []);
-    return bytes;
+    return path === undefined ? undefined : copy.readAlone(path);
   }
   const documentOf = async <T>(name: StateFile): Promise<T | undefined> => {
     const bytes = await bytesOf(name);
@@ -67,6 +67,8 @@ export function indexedCluster(manifest: Manifest, copy: LocalCopy, doubt: Doubt
 
   async function read(part: PartName, asked: Asked, waivers: Waivers): Promise<Part> {
     if (part === 'waivers') return { rows: (await documentOf<object[]>('waivers')) ?? [], note: waiverNote };
+    if (part === 'reachingExceptions')
+      return { rows: reachingInto(asked.namespaces, (await documentOf('exceptions')) ?? []) };
     if (part === 'exceptions') return { rows: exceptionsIn(asked.namespaces, (await documentOf('exceptions')) ?? []) };
     const audits = await documentOf<StoredAudits>('audits');
     if (!audits) return { rows: [], note: 'Its audits have never been read.' };
@@ -86,7 +88,9 @@ export function indexedCluster(manifest: Manifest, copy: LocalCopy, doubt: Doubt
     read,
     async evidence(asked, waivers) {
       const evidence = await documentOf<Evidence>('evidence');
-      return narrowEvidence(evidence ?? { unaudited: 'Its audits have never been read.' }, asked, waivers);
+      if (!evidence || 'unaudited' in evidence) return evidence ?? { unaudited: 'Its audits have never been read.' };
+      const audits = asked.withOwners ? await documentOf<StoredAudits>('audits') : undefined;
+      return narrowEvidence(audits ? withOwnersOf(audits.state, evidence) : evidence, asked, waivers);
     },
   };
 }

@@ -1,11 +1,9 @@
 // Turns the rows of the table `listed` back into what a live answer is made from.
-import { remember } from '../../../base/collections.ts';
 import type { Database } from '../../../clients/tables/duckdb.ts';
-import type { Finding } from '../../../core/findings/findings.ts';
 import type { Package } from '../../../core/findings/packages.ts';
 import { type ImageId, imageKey } from '../../../core/findings/results.ts';
 import { entryKey, slotKey } from '../../../core/history/ledger.ts';
-import type { JudgementRecord, PackageRecord, VulnerabilityRecord } from '../../../core/history/tables.ts';
+import type { JudgementRecord, PackageRecord } from '../../../core/history/tables.ts';
 import { findingOfRecord } from '../../../features/fleet-index/index.ts';
 import type { ClusterReader, Scope } from '../report/clusters.ts';
 import type { Running, Selection } from '../report/selection.ts';
@@ -15,76 +13,91 @@ import type { Tables } from './tables.ts';
 interface LoadedImage extends ImageId {
   readonly detail: string;
   readonly hasSbom: boolean;
-  /** For each finding, its number times `PLACES` plus its place in the result, separated by commas. */
-  readonly places?: string;
 }
 
-/** More than a result of the largest size can have. */
-const PLACES = 10_000_000;
+/** More than the distinct findings or packages of any fleet. */
+const PLACES = 1_000_000_000;
 /** DuckDB cannot spill the text that it is joining together. */
 const IMAGES_AT_ONCE = 1000;
 
-/** The packages are those in the table `named_packages`. */
+/** Packages that `packagesFrom` lacks are left out. */
 export async function loadImages(
   tables: Tables,
-  { needsFindings, needsPackages }: { readonly needsFindings: boolean; readonly needsPackages: boolean },
+  { needsFindings, packagesFrom }: { readonly needsFindings: boolean; readonly packagesFrom: string | false },
 ): Promise<{
   resultOf(image: ImageId): Awaited<ReturnType<Selection['resultOf']>>;
   packagesOf(image: ImageId): Package[] | undefined;
 }> {
-  const database = await (needsFindings ? tables.withMerged('contents', 'vulnerabilities') : tables.withMerged());
+  const database = await tables.withMerged(
+    ...(needsFindings ? (['contents', 'vulnerabilities'] as const) : []),
+    ...(packagesFrom ? (['packages'] as const) : []),
+  );
   const chosen =
     'SELECT digest, platform, detail, has_sbom, content FROM copies SEMI JOIN listed USING (digest, platform)';
-  await database.run(
-    needsFindings
-      ? `CREATE TABLE loaded AS SELECT DISTINCT ON (content) digest, platform, detail, has_sbom, finding_ids${needsPackages ? ', package_ids' : ''}
-        FROM fleet_contents JOIN (${chosen}) USING (content)`
-      : `CREATE TABLE loaded AS SELECT *, []::BIGINT[] AS finding_ids FROM (${chosen})`,
-  );
-  // Lists of small numbers, as JSON, cross into JavaScript many times faster than lists of ids.
-  await database.run(`CREATE TABLE numbered AS SELECT *, row_number() OVER ()::INTEGER AS number
-    FROM (SELECT DISTINCT unnest(finding_ids) AS id FROM loaded)`);
-  const findings = new Map<number, Finding>();
-  if (needsFindings)
-    await database.each<VulnerabilityRecord & { number: number }>(
-      'SELECT DISTINCT ON (id) * EXCLUDE (cluster, id, names) FROM fleet_vulnerabilities JOIN numbered USING (id)',
-      undefined,
-      (record) => findings.set(record.number, findingOfRecord(record)),
-    );
-  const images = new Map<string, LoadedImage>();
-  const [{ count = 0 } = {}] = await database.all<{ count: number }>('SELECT count(*)::INTEGER AS count FROM loaded');
-  for (let first = 0; first < count; first += IMAGES_AT_ONCE)
-    await database.each<LoadedImage>(
-      `WITH part AS (SELECT rowid AS image, * FROM loaded WHERE rowid >= ${first} AND rowid < ${first + IMAGES_AT_ONCE})
-    SELECT digest, platform, detail, has_sbom, places FROM part LEFT JOIN (
-      SELECT image, string_agg(number::BIGINT * ${PLACES} + place) AS places
-      FROM (SELECT image, unnest(finding_ids) AS id, generate_subscripts(finding_ids, 1) AS place FROM part)
-      JOIN numbered USING (id) GROUP BY image) USING (image)`,
-      undefined,
-      (image) => images.set(imageKey(image), image),
-    );
-  function findingsOf({ places = '' }: LoadedImage): Finding[] {
-    const placed = JSON.parse(`[${places}]`) as number[];
-    const own = new Array<Finding>(placed.length);
-    for (const each of placed) own[(each % PLACES) - 1] = findings.get(Math.floor(each / PLACES)) as Finding;
-    return own;
-  }
-  const packages = new Map<string, Package[]>();
-  if (needsPackages)
-    await database.each<PackageRecord & ImageId>(
-      `SELECT digest, platform, name, version, aliases, paths
-      FROM (SELECT digest, platform, unnest(package_ids) AS id, generate_subscripts(package_ids, 1) AS place FROM loaded)
-      JOIN named_packages USING (id) ORDER BY place`,
-      undefined,
-      (row) => remember(packages, imageKey(row), () => []).push(row),
-    );
+  const withLists = `SELECT DISTINCT ON (content) digest, platform, detail, has_sbom, finding_ids${packagesFrom ? ', package_ids' : ''}
+    FROM fleet_contents JOIN (${chosen}) USING (content)`;
+  await database.run(`CREATE TABLE loaded AS ${needsFindings ? withLists : chosen}`);
+  const rows = await database.all<LoadedImage>('SELECT digest, platform, detail, has_sbom FROM loaded ORDER BY rowid');
+  const numbers = new Map(rows.map((image, at) => [imageKey(image), at]));
+  const findingsOf = needsFindings
+    ? await loadLists(database, rows.length, { ids: 'finding_ids', from: 'fleet_vulnerabilities' }, findingOfRecord)
+    : () => [];
+  const packagesOf =
+    packagesFrom &&
+    (await loadLists(database, rows.length, { ids: 'package_ids', from: packagesFrom }, packageOfRecord));
   await database.run('DROP TABLE loaded');
   return {
     resultOf(image) {
-      const loaded = images.get(imageKey(image));
-      return loaded && { ...JSON.parse(loaded.detail), findings: findingsOf(loaded) };
+      const at = numbers.get(imageKey(image)) ?? -1;
+      return rows[at] && { ...JSON.parse(rows[at].detail), findings: findingsOf(at) };
     },
-    packagesOf: (image) => (images.get(imageKey(image))?.hasSbom ? (packages.get(imageKey(image)) ?? []) : undefined),
+    packagesOf(image) {
+      const at = numbers.get(imageKey(image)) ?? -1;
+      return packagesOf && rows[at]?.hasSbom ? packagesOf(at) : undefined;
+    },
+  };
+}
+
+const packageOfRecord = ({ name, version, aliases, paths }: PackageRecord): Package => ({
+  name,
+  version,
+  aliases,
+  paths,
+});
+
+/**
+ * Reads one list of each loaded image, with each distinct item once. Lists of small numbers, as JSON, cross into
+ * JavaScript many times faster than lists of ids.
+ */
+async function loadLists<Row, Item>(
+  database: Database,
+  images: number,
+  { ids, from }: { readonly ids: string; readonly from: string },
+  itemOf: (row: Row) => Item,
+): Promise<(image: number) => Item[]> {
+  await database.run(`CREATE OR REPLACE TABLE numbered AS SELECT *, row_number() OVER ()::INTEGER AS number
+    FROM (SELECT DISTINCT ON (id) * FROM ${from} SEMI JOIN (SELECT DISTINCT unnest(${ids}) AS id FROM loaded) USING (id))`);
+  const items: Item[] = [];
+  await database.each<Row>(
+    'SELECT * EXCLUDE (cluster, id, names, number) FROM numbered ORDER BY number',
+    undefined,
+    (row) => items.push(itemOf(row)),
+  );
+  const lists = new Map<number, string>();
+  for (let first = 0; first < images; first += IMAGES_AT_ONCE)
+    await database.each<{ image: number; places: string }>(
+      `SELECT image, string_agg(place * ${PLACES} + number) AS places
+      FROM (SELECT rowid::INTEGER AS image, unnest(${ids}) AS id, generate_subscripts(${ids}, 1) AS place FROM loaded
+        WHERE rowid >= ${first} AND rowid < ${first + IMAGES_AT_ONCE})
+      JOIN numbered USING (id) GROUP BY image`,
+      undefined,
+      ({ image, places }) => lists.set(image, places),
+    );
+  return (image) => {
+    const own: Item[] = [];
+    for (const each of Float64Array.from(JSON.parse(`[${lists.get(image) ?? ''}]`)).sort())
+      own.push(items[(each % PLACES) - 1] as Item);
+    return own;
   };
 }
 

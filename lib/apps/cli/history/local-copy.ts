@@ -35,12 +35,19 @@ export class LocalCopy {
   /** Checks or fetches all the files in use of one folder, and returns their places. */
   async sync(paths: readonly string[]): Promise<string[]> {
     for (const path of paths) await this.read(path);
-    await this.prune(paths);
+    await this.#prune(paths);
     return paths.map((path) => join(this.root, path));
   }
 
+  /** Like `read`, for the only file in use of its folder. */
+  async readAlone(path: string): Promise<Uint8Array> {
+    const bytes = await this.read(path);
+    await this.#prune([path]);
+    return bytes;
+  }
+
   /** Removes the copy's other files from the folder of these. */
-  async prune(paths: readonly string[]): Promise<void> {
+  async #prune(paths: readonly string[]): Promise<void> {
     if (!this.#copy || !paths[0]) return;
     const folder = join(this.root, dirname(paths[0]));
     const kept = new Set(paths.map((path) => basename(path)));

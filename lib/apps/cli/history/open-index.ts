@@ -11,11 +11,15 @@ import type { Backend } from '../../backend/backend.ts';
 import type { Stack } from '../../backend/stack.ts';
 import { publishedQueues } from '../../host/queue-depths.ts';
 import type { FleetIndex } from '../report/clusters.ts';
+import { RECENT_DAYS } from '../report/history.ts';
 import type { ViewOptions } from '../report/options.ts';
+import { NARROWERS } from '../report/page/limits.ts';
 import { type Doubt, indexedCluster } from './indexed-cluster.ts';
 import { LocalCopy } from './local-copy.ts';
+import { readChanges } from './read-changes.ts';
 import { selectFromIndex } from './select.ts';
 import { Tables } from './tables.ts';
+import { readTrend } from './trend.ts';
 
 export interface OpenIndex extends FleetIndex, AsyncDisposable {
   readonly tables: Tables;
@@ -42,11 +46,18 @@ async function open(
     chosen.flat().map(({ manifest }) => manifest),
     copy,
   );
+  const clusters = new Map(
+    chosen.flat().map(({ manifest, doubt }) => [manifest.cluster, indexedCluster(manifest, copy, doubt)]),
+  );
   return {
-    clusters: new Map(
-      chosen.flat().map(({ manifest, doubt }) => [manifest.cluster, indexedCluster(manifest, copy, doubt)]),
-    ),
+    clusters,
     tables,
+    async history(scope, severity) {
+      const since = scope.now - RECENT_DAYS * 86_400_000;
+      const wanted = { since, severity, withoutFirstSync: true, narrowers: `--severity, ${NARROWERS}` };
+      const { changes } = await readChanges({ tables, clusters }, scope, wanted);
+      return { changes, trend: await readTrend(tables, copy, scope) };
+    },
     select: (...asked) => selectFromIndex(tables, ...asked),
     [Symbol.asyncDispose]: () => tables[Symbol.asyncDispose](),
   };

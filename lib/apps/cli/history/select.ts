@@ -23,7 +23,7 @@ export async function selectFromIndex(
   alsoLive: readonly ImageId[],
 ): Promise<Selection> {
   const query = typeof wanted === 'object' ? wanted : undefined;
-  const needsPackages = !!query && !query.isAdvisory && !query.isSecret;
+  const needsPackages = query ? !query.isAdvisory && !query.isSecret : wanted === 'all with packages';
   const database = await tables.withMerged('containers', 'images');
   // These are fetched and checked while DuckDB works. Whoever needs one gets its error.
   if (wanted !== 'gaps')
@@ -33,14 +33,17 @@ export async function selectFromIndex(
   await chooseCopies(database, scope);
   await database.run(
     `CREATE TABLE listed AS SELECT DISTINCT digest, platform FROM uses LEFT JOIN copies USING (digest, platform)
-    WHERE ${wanted === 'all' || !!query?.isSecret} OR (is_current AND is_plain AND (has_sbom OR NOT ${needsPackages})) IS NOT TRUE
+    WHERE ${query ? !!query.isSecret : wanted !== 'gaps'} OR (is_current AND is_plain AND (has_sbom OR NOT ${needsPackages})) IS NOT TRUE
       OR digest IN (SELECT unnest(string_split($live, ' ')))`,
     { live: alsoLive.map(({ digest }) => digest).join(' ') },
   );
   if (query && !query.isSecret) await listMatches(tables, query, needsPackages);
 
   const byName = new Map(readers.map((reader) => [reader.name, reader]));
-  const images = await loadImages(tables, { needsFindings: wanted !== 'gaps', needsPackages });
+  const images = await loadImages(tables, {
+    needsFindings: wanted !== 'gaps',
+    packagesFrom: needsPackages && (query ? 'named_packages' : 'fleet_packages'),
+  });
   const { running, times } = await loadContainers(database, scope, byName, !!query);
   return {
     running,
@@ -84,10 +87,7 @@ async function listMatches(tables: Tables, query: Query, needsPackages: boolean)
     name,
   );
   if (needsPackages)
-    await database.run(
-      `CREATE TABLE named_packages AS SELECT DISTINCT ON (id) id, name, version, aliases, paths FROM fleet_packages WHERE ${hasName('name')}`,
-      name,
-    );
+    await database.run(`CREATE TABLE named_packages AS SELECT * FROM fleet_packages WHERE ${hasName('name')}`, name);
   const sources = [
     `SELECT digest, platform FROM fleet_containers WHERE ${hasName('image')} OR ${hasName('digest')}`,
     `SELECT digest, platform FROM copies WHERE secrets LIKE $name ESCAPE '\\'`,

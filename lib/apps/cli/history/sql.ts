@@ -62,8 +62,11 @@ export async function runSql(typed: string, options: ViewOptions): Promise<void>
       value: (row) => cellOf(row[name]),
       kind: isNumber ? 'number' : 'name',
     })),
-    facets: ({ cluster }) => ({
-      clusters: typeof cluster === 'string' ? [cluster] : coverage.clusters.map(({ name }) => name),
+    facets: (row) => ({
+      clusters: columns.includes('cluster') ? [String(row.cluster)] : undefined,
+      namespace: columns.includes('namespace') ? String(row.namespace ?? '') : undefined,
+      owner: columns.includes('owner') ? String(row.owner ?? '') : undefined,
+      severity: SEVERITIES.find((level) => level === row.severity),
     }),
   });
   const view = {
@@ -78,7 +81,7 @@ export async function runSql(typed: string, options: ViewOptions): Promise<void>
     title: 'A query of the index',
     summary: [],
     figures: [{ label: 'Rows', value: rows.length, detail: 'in the answer' }, uncoveredFigure(coverage)],
-    pageTables: [listed, gapTable(coverage)],
+    page: { tables: [listed, gapTable(coverage)] },
     tables: [{ table: listed }],
     csv: listed,
   } as const;

@@ -1,7 +1,8 @@
 // The views that `ashore sql` offers. docs/index.md lists their columns, which programs may rely on.
 import type { Database } from '../../../clients/tables/duckdb.ts';
 import type { TableName } from '../../../core/history/tables.ts';
-import type { OpenIndex } from './open-index.ts';
+import type { FleetIndex } from '../report/clusters.ts';
+import type { Tables } from './tables.ts';
 
 interface View {
   readonly needs: readonly TableName[];
@@ -39,9 +40,13 @@ export const VIEWS = {
 
 export type ViewName = keyof typeof VIEWS;
 
+export interface Source extends Pick<FleetIndex, 'clusters'> {
+  readonly tables: Tables;
+}
+
 /** Only these views' files are fetched and checked. The table `clusters` is always there. */
 export async function withViews(
-  { tables, clusters }: OpenIndex,
+  { tables, clusters }: Source,
   all: readonly string[],
   names: readonly ViewName[],
 ): Promise<Database> {

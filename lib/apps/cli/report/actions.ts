@@ -7,6 +7,8 @@ import type { Scope } from './clusters.ts';
 import { Export } from './exports/export.ts';
 import { find } from './find.ts';
 import type { Format, ViewOptions } from './options.ts';
+import { FactCollector } from './page/facts/collector.ts';
+import type { Facts } from './page/facts/facts.ts';
 import { presentFound } from './present-found.ts';
 import { presentReport } from './present-report.ts';
 import { parseQuery, secretQuery } from './query.ts';
@@ -41,12 +43,17 @@ export async function reportOnFleet(
     throw new Error('--fail-on exploited needs the section images');
   // What --fail-on judges must not depend on the format.
   const sections = asked ?? (format === 'csv' && !failOn ? ['images'] : SECTIONS);
-  const { data, exported } = await answer(options, format, (scope, exported) =>
-    report(scope, sections, options.severity ?? 'UNKNOWN', { allObjects, exported }),
-  );
+  const minSeverity = options.severity ?? 'UNKNOWN';
+  let facts: Facts | undefined;
+  const { data, exported } = await answer(options, format, async (scope, exported) => {
+    const page = format === 'html' ? new FactCollector(scope, sections) : undefined;
+    const made = await report(scope, sections, minSeverity, { allObjects, exported, page });
+    facts = await page?.facts(made.coverage, minSeverity);
+    return made;
+  });
   const unaudited = asked?.includes('checks') ? data.coverage.audits?.clusters.find(({ note }) => note) : undefined;
   const alsoUnseen = unaudited && `${unaudited.name} is not audited. ${unaudited.note}`;
-  await deliver(presentReport(data, sections, { allObjects }), format, options, { alsoUnseen, exported });
+  await deliver(presentReport(data, sections, { allObjects, facts }), format, options, { alsoUnseen, exported });
 }
 
 function answer<T>(

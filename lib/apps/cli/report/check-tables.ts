@@ -50,7 +50,6 @@ export function allChecksTable(
         { title: 'Default roles', value: ({ check }) => String(defaults.has(check)) },
         waiverColumn(objects),
       ],
-      facets: ({ cluster }) => ({ clusters: [cluster] }),
     });
   }
   const waived = new Set(waivedChecks);
@@ -77,14 +76,6 @@ function failedChecks(
       { title: 'Title', value: (check) => check.title },
       ...more,
       ifFilled(checks, { title: 'Owners', value: (check) => check.owners.join(' ') }),
-    ],
-    facets: ({ clusters, severity }) => ({ clusters: clusters.map(({ name }) => name), severity }),
-    details: [
-      {
-        title: 'Where it fails',
-        columns: ['Cluster', 'Objects', 'For example'],
-        rows: ({ clusters }) => clusters.map(({ name, objects, examples }) => [name, objects, examples.join(', ')]),
-      },
     ],
   });
 }

@@ -2,6 +2,7 @@ import pLimit from 'p-limit';
 import { remember } from '../../../base/collections.ts';
 import { messageOf } from '../../../base/errors.ts';
 import type { NamespaceFilter } from '../../../base/namespace-filter.ts';
+import type { Severity } from '../../../core/findings/findings.ts';
 import type { Asked } from '../../../core/findings/inventory.ts';
 import type { ContainerRow, ScanRow, WorkloadRow } from '../../../core/findings/inventory-rows.ts';
 import { isOwnedBy } from '../../../core/findings/ownership.ts';
@@ -10,9 +11,11 @@ import type { FleetSet } from '../../../core/waivers/fleet-set.ts';
 import type { Waiver } from '../../../core/waivers/waiver.ts';
 import { Waivers } from '../../../core/waivers/waivers.ts';
 import type { Evidence } from '../../../features/reports/index.ts';
+import { evidenceAction, unpackEvidence } from '../../admin/compliance.ts';
 import { type InventoryPage, inventoryAction, type PartName, type RowOf } from '../../admin/inventory.ts';
 import { runningRows } from '../../admin/running.ts';
 import type { Backend } from '../../backend/backend.ts';
+import type { History } from './history.ts';
 import { joinSelections, liveSelection, type Running, type Selection, type Wanted } from './selection.ts';
 
 /** What one run of a command looks at, and where it reports its progress. */
@@ -48,7 +51,7 @@ export interface IndexedCluster {
   readonly problem?: string | undefined;
   read(part: PartName, asked: Asked, waivers: Waivers): Promise<Part>;
   evidence(
-    asked: Pick<Asked, 'namespaces'> & { readonly checks: readonly string[] },
+    asked: Pick<Asked, 'namespaces'> & { readonly checks: readonly string[]; readonly withOwners?: boolean },
     waivers: Waivers,
   ): Promise<Evidence>;
 }
@@ -61,6 +64,7 @@ export interface FleetIndex {
     wanted: Wanted,
     alsoLive: readonly ImageId[],
   ): Promise<Selection>;
+  history(scope: Scope, minSeverity: Severity): Promise<History>;
 }
 
 /** Joins the containers that were read live with the index's. Call it after each reader's `running`. */
@@ -81,6 +85,8 @@ export async function selectRunning(
 export class ClusterReader {
   readonly name: string;
   readonly problems: string[] = [];
+  /** The parts that were asked for and not read whole. */
+  readonly unread = new Set<PartName>();
   isReachable = false;
   readonly indexed: IndexedCluster | undefined;
   /** Why no waiver holds here, if none does. */
@@ -110,6 +116,7 @@ export class ClusterReader {
       for (const row of rows) take(row as RowOf<Name>);
       return { objects, note };
     }
+    this.unread.add(part);
     // If the first request to a cluster failed, do not wait for it again.
     if (!this.isReachable && this.problems.length > 0) return undefined;
     let page: InventoryPage | undefined;
@@ -121,11 +128,20 @@ export class ClusterReader {
         objects += page.objects;
         for (const row of page.rows) take(row as RowOf<Name>);
       } while (page.next);
+      this.unread.delete(part);
       return { objects, note: page.note };
     } catch (error) {
       this.problems.push(this.isReachable ? `cannot read its ${part}: ${messageOf(error)}` : messageOf(error));
       return undefined;
     }
+  }
+
+  /** What compliance is judged by. Unlike `read`, it throws. For an indexed cluster, read its waivers first. */
+  async evidence(checks: readonly string[], { withOwners = false } = {}): Promise<Evidence> {
+    const { backend, namespaces } = this.#scope;
+    const asked = { namespaces, checks, withOwners };
+    if (this.indexed) return this.indexed.evidence(asked, this.waivers);
+    return unpackEvidence((await backend.call(evidenceAction, this.name, asked)).packed);
   }
 
   /** Those that hold here, once `running` or `readWaivers` has read them. */

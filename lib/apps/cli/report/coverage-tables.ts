@@ -5,7 +5,7 @@ import { type Counts, sumOf } from './counts.ts';
 import { type ClusterCoverage, type Coverage, describeGaps, totalOf } from './coverage.ts';
 import type { Use } from './images.ts';
 import type { Figure } from './presentation.ts';
-import { type Cell, type Column, ifFilled, type Table, table, titleCase } from './table.ts';
+import { type Cell, type Column, ifFilled, placeFacets, type Table, table, titleCase } from './table.ts';
 
 export const PLACE_COLUMNS: readonly Column<Use>[] = [
   { title: 'Cluster', value: (use) => use.cluster },
@@ -27,7 +27,7 @@ export function gapTable({ gaps }: Coverage): Table {
       { title: 'State', value: (use) => use.state, kind: 'state' },
       { title: 'Why', value: (use) => use.reason, kind: 'reason' },
     ],
-    facets: (use) => ({ clusters: [use.cluster] }),
+    facets: placeFacets,
   });
 }
 
@@ -45,7 +45,7 @@ export function auditGapTable({ objects, current, gaps }: AuditCoverage): Table 
       { title: 'Object', value: (gap) => `${gap.kind}/${gap.name}`, kind: 'name' },
       { title: 'Why', value: (gap) => gap.reason, kind: 'reason' },
     ],
-    facets: ({ cluster }) => ({ clusters: [cluster] }),
+    facets: ({ cluster, namespace = '' }) => ({ clusters: [cluster], namespace }),
   });
 }
 
@@ -61,15 +61,21 @@ export function unreadRows({ clusters }: Coverage): Record<string, Cell>[] {
     }));
 }
 
-export function uncoveredFigure({ clusters, gaps, audits, concernsContainers }: Coverage): Figure {
+export function uncoveredFigure({ clusters, containers, gaps, audits, concernsContainers }: Coverage): Figure {
   const unread = clusters.filter(({ state }) => state !== 'read').length;
   const objects = audits ? audits.objects - audits.current : 0;
   const more = [
     concernsContainers && objects > 0 && plural(objects, 'object'),
     unread > 0 && plural(unread, 'cluster'),
   ];
-  const detail = [concernsContainers ? 'containers' : 'objects', ...more].filter(Boolean).join(', and ');
-  return { label: 'Not covered', value: concernsContainers ? gaps.length : objects, detail };
+  const value = concernsContainers ? gaps.length : objects;
+  const noun = `${concernsContainers ? 'container' : 'object'}${value === 1 ? '' : 's'}`;
+  const sawAny = (concernsContainers ? totalOf(containers) : audits?.objects) || unread === 0;
+  return {
+    label: 'Not covered',
+    value: sawAny ? value : undefined,
+    detail: [noun, ...more].filter(Boolean).join(', and '),
+  };
 }
 
 /** What a command adds to a cluster's coverage. */

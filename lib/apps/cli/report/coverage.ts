@@ -45,9 +45,14 @@ export interface Coverage {
   readonly waiverProblem: string | undefined;
 }
 
+interface Read extends Pick<ClusterReader, 'name' | 'isReachable'> {
+  readonly problems: readonly string[];
+  readonly indexed: { readonly asOf: string } | undefined;
+}
+
 export function coverageOf(
-  { namespaces, fleetSet }: Pick<Scope, 'namespaces' | 'fleetSet'>,
-  readers: readonly Pick<ClusterReader, 'name' | 'isReachable' | 'problems' | 'indexed'>[],
+  { namespaces, fleetSet }: Pick<Scope, 'namespaces'> & { readonly fleetSet: Pick<Scope['fleetSet'], 'problem'> },
+  readers: readonly Read[],
   read: {
     readonly images?: readonly Image[] | undefined;
     readonly unlisted?: Unlisted | undefined;

@@ -1,12 +1,12 @@
 import type { Severity, Waived } from '../../../core/findings/findings.ts';
 import { PLACE_COLUMNS } from './coverage-tables.ts';
 import type { CheckMatch } from './find.ts';
-import { highestEpss } from './hits.ts';
+import { highestEpss, linkOf } from './hits.ts';
 import type { ImageMatch, Match } from './search-images.ts';
 import type { SecretMatch } from './secrets.ts';
-import { type Cell, type Column, ifFilled, type Table, table, titleCase } from './table.ts';
+import { type Cell, type Column, ifFilled, placeFacets, type Table, table, titleCase } from './table.ts';
 
-const ownerColumn = <Row extends { readonly owner?: string | undefined }>(rows: readonly Row[]): Column<Row> =>
+export const ownerColumn = <Row extends { readonly owner?: string | undefined }>(rows: readonly Row[]): Column<Row> =>
   ifFilled(rows, { title: 'Owner', value: ({ owner }) => owner });
 
 export function waiverColumn<Row extends { readonly waiver?: Waived | undefined }>(rows: readonly Row[]): Column<Row> {
@@ -57,7 +57,13 @@ export function matchTable(matches: readonly Match[]): Table {
         only: shownIf(({ upgradeTo, fixedVersion }) => upgradeTo !== fixedVersion),
       },
       { title: 'Severity', value: (match) => match.severity, kind: 'severity' },
-      { title: 'Advisories', value: brief, kind: 'link', only: ['table', 'html'] },
+      {
+        title: 'Advisories',
+        value: brief,
+        kind: 'link',
+        url: ({ advisories: [first] }) => first && linkOf(first).url,
+        only: ['table', 'html'],
+      },
       { title: 'File', value: ({ paths }) => paths[0], kind: 'name', only: shownIf(({ paths }) => paths.length > 0) },
       { title: 'Advisories', value: (match) => ids(match).join(' '), only: ['csv'] },
       { title: 'Paths', value: (match) => match.paths.join(' '), only: ['csv'] },
@@ -73,17 +79,19 @@ export function matchTable(matches: readonly Match[]): Table {
       waiverColumn(matches),
       ifFilled(matches, { title: 'First seen', value: ({ firstSeen }) => firstSeen?.replace(/\.\d+Z$/, 'Z') }),
     ],
-    facets: ({ cluster, severity, advisories }) => ({
-      clusters: [cluster],
-      severity: severity ?? 'NONE',
-      url: advisories[0]?.url,
-    }),
+    facets: (match) => placeFacets({ ...match, severity: match.severity ?? 'NONE' }),
     details: [
       {
         title: 'Advisories',
         columns: ['Id', 'Other ids', 'Severity', 'Fixed in', 'Title'],
         rows: ({ advisories }) =>
-          advisories.map((each) => [each.id, each.otherIDs?.join(', '), each.severity, each.fixedVersion, each.title]),
+          advisories.map((each) => [
+            linkOf(each),
+            each.otherIDs?.join(', '),
+            each.severity,
+            each.fixedVersion,
+            each.title,
+          ]),
       },
       {
         title: 'Image',
@@ -117,10 +125,8 @@ export function imageMatchTable(matches: readonly ImageMatch[], levels: readonly
       ifFilled(matches, { title: 'Exploited', value: (match) => match.exploited.join(' ') }),
       ownerColumn(matches),
     ],
-    facets: ({ cluster, state, severity }) => ({
-      clusters: [cluster],
-      severity: state === 'scanned' ? (severity ?? 'NONE') : undefined,
-    }),
+    facets: (match) =>
+      placeFacets({ ...match, severity: match.state === 'scanned' ? (match.severity ?? 'NONE') : undefined }),
   });
 }
 
@@ -154,7 +160,7 @@ export function secretMatchTable(matches: readonly SecretMatch[]): Table {
       ownerColumn(matches),
       waiverColumn(matches),
     ],
-    facets: ({ cluster, severity }) => ({ clusters: [cluster], severity }),
+    facets: placeFacets,
   });
 }
 
@@ -174,6 +180,6 @@ export function checkMatchTable(matches: readonly CheckMatch[], heading: Pick<Ta
       ownerColumn(matches),
       waiverColumn(matches),
     ],
-    facets: ({ cluster, severity }) => ({ clusters: [cluster], severity }),
+    facets: placeFacets,
   });
 }

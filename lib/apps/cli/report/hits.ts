@@ -38,7 +38,7 @@ export interface Hit {
   readonly isByName: boolean;
 }
 
-const packageOf = ({ pkgName, installedVersion }: Finding): string => `${pkgName} ${installedVersion}`;
+export const packageOf = ({ pkgName, installedVersion }: Finding): string => `${pkgName} ${installedVersion}`;
 
 function listedPackages(query: Query, packages: readonly Package[]): Map<string, Package[]> {
   const named = packages.filter((each) => namesPackage(query, each));
@@ -122,4 +122,14 @@ export function byUrgency(a: Advisory, b: Advisory): number {
 export function highestEpss(advisories: readonly Exploitation[]): number | undefined {
   const highest = advisories.reduce((most, { epss = -1 }) => Math.max(most, epss), -1);
   return highest < 0 ? undefined : highest;
+}
+
+/** An advisory that names no page of its own gets its issuer's, if that is known. */
+export function linkOf({ id, url }: Pick<Advisory, 'id' | 'url'>): { text: string; url: string | undefined } {
+  const page = /^CVE-\d+-\d+$/.test(id)
+    ? `https://www.cve.org/CVERecord?id=${id}`
+    : /^GHSA(-\w{4}){3}$/.test(id)
+      ? `https://github.com/advisories/${id}`
+      : undefined;
+  return { text: id, url: url?.startsWith('https://') ? url : page };
 }

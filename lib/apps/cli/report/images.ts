@@ -1,13 +1,10 @@
-import { compareText, remember } from '../../../base/collections.ts';
-import { messageOf } from '../../../base/errors.ts';
-import { type Caveat, caveatsOf } from '../../../core/findings/caveats.ts';
+import { compareText } from '../../../base/collections.ts';
+import type { Caveat } from '../../../core/findings/caveats.ts';
 import type { Finding } from '../../../core/findings/findings.ts';
-import type { ImageId, OperatingSystem, ScanResult } from '../../../core/findings/results.ts';
-import { imageNameOf, type ScanCoverage, STATES, scanCoverageOf } from '../../../core/images/coverage.ts';
+import type { ImageId, OperatingSystem } from '../../../core/findings/results.ts';
+import { type ScanCoverage, STATES } from '../../../core/images/coverage.ts';
 import type { Place, PlacedImage } from '../../../core/waivers/waiver.ts';
 import type { Judged } from '../../../core/waivers/waivers.ts';
-import { inSteps, type Scope } from './clusters.ts';
-import type { Running, Selection } from './selection.ts';
 
 /** A place where an image runs. */
 export interface Use extends ScanCoverage, ImageId {
@@ -41,71 +38,13 @@ export interface Image extends ScanCoverage, ImageId {
 /** An image's findings in each place. Places where the same ones are waived share one object. Empty without a result. */
 export type Judgements = ReadonlyMap<Use, Judged<Finding>>;
 
-/** Loads each distinct image's result once. Only what `summarise` keeps of it stays in memory. */
-export function mapImages<T>(
-  scope: Scope,
-  { running, resultOf }: Pick<Selection, 'running' | 'resultOf'>,
-  summarise: (image: Image, result: ScanResult | undefined, judged: Judgements) => T | Promise<T>,
-): Promise<T[]> {
-  const groups = Map.groupBy(
-    running,
-    ({ digest, repository, tag, platform }) => `${digest || `${repository}:${tag}`} ${platform}`,
-  );
-  return inSteps(scope, 'images', [...groups.values()], async (rows) => {
-    const [first] = rows as [Running];
-    let unreadable: ScanCoverage | undefined;
-    const result = await (first.digest ? resultOf(first) : undefined)?.catch((error: unknown) => {
-      unreadable = { state: 'unscanned', reason: `Its result cannot be read: ${messageOf(error)}` };
-      return undefined;
-    });
-    const judge = result && judgeOf(result, scope);
-    const judged = new Map<Use, Judged<Finding>>();
-    const uses = rows
-      .map((row) => {
-        const judgement = judge?.(row);
-        const use = useOf(row, unreadable ?? scanCoverageOf(row, result, scope), judgement?.waived.length || undefined);
-        if (judgement) judged.set(use, judgement);
-        return use;
-      })
-      .sort(byPlace);
-    const best = uses.reduce((a, b) => (STATES.indexOf(b.state) < STATES.indexOf(a.state) ? b : a));
-    const { image, digest, platform, state, reason } = best;
-    const times = { scannedAt: result?.scannedAt, databaseBuiltAt: result?.databaseBuiltAt };
-    const about = { os: result?.os, caveats: result ? caveatsOf(result) : [] };
-    return summarise({ image, digest, platform, state, reason, ...times, ...about, uses }, result, judged);
-  });
-}
-
-function judgeOf(result: ScanResult, { onlyFixable }: Scope): (row: Running) => Judged<Finding> {
-  const findings = onlyFixable ? result.findings.filter(({ fixedVersion }) => fixedVersion) : result.findings;
-  const distinct = new Map<string, Judged<Finding>>();
-  return (row) => {
-    const place = { namespace: row.namespace, workload: { kind: row.kind, name: row.workload }, image: row };
-    const judged = row.waivers.vulnerabilities({ dependants: result.dependants, findings }, place);
-    return remember(distinct, JSON.stringify(judged.waived.map(({ at, waiver }) => [at, waiver])), () => judged);
-  };
-}
-
-function useOf(row: Running, scanCoverage: ScanCoverage, waivedFindings: number | undefined): Use {
-  const { cluster, namespace, kind, workload, container, digest, platform, specImages, pods, owner } = row;
-  const image = imageNameOf(row);
-  const { state, reason } = scanCoverage;
-  return {
-    cluster,
-    namespace,
-    kind,
-    workload,
-    container,
-    image,
-    digest,
-    platform,
-    specImages,
-    pods,
-    state,
-    reason,
-    owner,
-    waivedFindings,
-  };
+export function imageOf(
+  uses: readonly Use[],
+  { scannedAt, databaseBuiltAt, os, caveats }: Pick<Image, 'scannedAt' | 'databaseBuiltAt' | 'os' | 'caveats'>,
+): Image {
+  const best = uses.reduce((a, b) => (STATES.indexOf(b.state) < STATES.indexOf(a.state) ? b : a));
+  const { image, digest, platform, state, reason } = best;
+  return { image, digest, platform, state, reason, scannedAt, databaseBuiltAt, os, caveats, uses };
 }
 
 export function placeOfUse({
@@ -132,8 +71,12 @@ export function byPlace(a: Use, b: Use): number {
   );
 }
 
-export const workloadKey = ({ cluster, namespace, kind, workload }: Use): string =>
-  `${cluster} ${namespace} ${kind} ${workload}`;
+export const workloadKey = ({
+  cluster,
+  namespace,
+  kind,
+  workload,
+}: Pick<Use, 'cluster' | 'namespace' | 'kind' | 'workload'>): string => `${cluster} ${namespace} ${kind} ${workload}`;
 
 /** How widely something runs. */
 export function reachOf(uses: readonly Use[]): { readonly clusters: number; readonly workloads: number } {

@@ -28,6 +28,7 @@ export interface ViewOptions extends ScopeOptions {
   readonly severity?: Severity;
   readonly format?: Format;
   readonly output?: string;
+  readonly open?: boolean;
   readonly limit: number;
   readonly failOn?: Gate;
   readonly live?: boolean;
@@ -100,6 +101,7 @@ function withOutputOptions(command: Command, formats: readonly Format[]): Comman
       formatArgument(value, formats),
     )
     .option('-o, --output <file>', 'write to this file')
+    .option('--open', 'write the page, to a temporary file unless --output names one, and open it in a browser')
     .option('--limit <rows>', 'the most rows of a table in the table format; 0 for all', limitArgument, 20);
 }
 

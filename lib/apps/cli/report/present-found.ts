@@ -28,7 +28,7 @@ export function presentFound(found: Found): Presentation {
     data: found,
     title: `Where is ${subject}?`,
     summary: answer.length > 0 ? [...answer, ...triageOf(found)] : absence(found, subject),
-    pageTables: [clusters, ...(filled.length > 0 ? filled : matched.slice(0, 1)), gaps],
+    page: { tables: [...(filled.length > 0 ? filled : matched.slice(0, 1)), clusters, gaps] },
     tables: [...filled.map((table) => ({ table, isWhole: true })), ...(gaps.rows.length > 0 ? [{ table: gaps }] : [])],
   };
 }

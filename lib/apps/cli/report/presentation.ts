@@ -1,5 +1,6 @@
 import type { Severity } from '../../../core/findings/findings.ts';
 import type { Coverage } from './coverage.ts';
+import type { Facts } from './page/facts/facts.ts';
 import type { Table } from './table.ts';
 
 export interface Figure {
@@ -23,8 +24,8 @@ export interface Presentation {
   /** The answer in a sentence or two. */
   readonly summary: readonly string[];
   readonly figures: readonly Figure[];
-  /** On the page. */
-  readonly pageTables: readonly Table[];
+  /** The page shows these tables, or makes its own from facts. */
+  readonly page: { readonly tables: readonly Table[] } | { readonly facts: Facts };
   /** On the terminal, where those with `isWhole` are never cut short. */
   readonly tables: readonly { readonly table: Table; readonly isWhole?: boolean }[];
   /** A CSV file holds one table. */

@@ -1,4 +1,3 @@
-import { remember } from '../../../base/collections.ts';
 import { matchesGlob } from '../../../base/glob.ts';
 import { plainName } from '../../../core/findings/packages.ts';
 
@@ -61,12 +60,12 @@ export function isOtherId({ term, version, isAdvisory }: Query): boolean {
 
 const plainVersion = (version: string): string => version.toLowerCase().replace(/^(\d+:)?v?/, '');
 
-/** Images repeat their names, so each is compared once. */
-const verdicts = new WeakMap<Query, Map<string, boolean>>();
-
-export function matchesName(query: Query, ...names: readonly string[]): boolean {
-  const known = remember(verdicts, query, () => new Map<string, boolean>());
-  return names.some((name) => remember(known, name, () => matchesGlob(plainName(query.term), plainName(name))));
+export function matchesName({ term }: Query, ...names: readonly string[]): boolean {
+  // A fleet has millions of names, and nearly all are told apart by their length.
+  const isPattern = term.includes('*');
+  return names.some(
+    (name) => (isPattern || name.length === term.length) && matchesGlob(plainName(term), plainName(name)),
+  );
 }
 
 export function resemblesName({ term }: Query, name: string): boolean {

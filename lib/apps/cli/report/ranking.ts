@@ -31,7 +31,7 @@ export interface RankedImage extends Image {
 
 /** How many high findings one critical is worth. */
 export const CRITICAL_WEIGHT = 10;
-const MAX_FIXES = 5;
+export const MAX_FIXES = 5;
 
 export interface Ranking {
   readonly levels: readonly Severity[];
@@ -92,7 +92,8 @@ function priorityOf(judged: Judgements, { levels, tallyOf }: Ranking): number {
  * unknown, so that those never rank below clean ones, and then to the higher EPSS score.
  */
 export function byPriority(a: RankedImage, b: RankedImage): number {
-  const total = ({ findings = {} }: RankedImage): number => sumOf(Object.values(findings));
+  const total = ({ findings }: RankedImage): number =>
+    WORST_FIRST.reduce((sum, level) => sum + (findings?.[level] ?? 0), 0);
   return (
     Number(!!b.exploited?.length) - Number(!!a.exploited?.length) ||
     (b.priority ?? 0) - (a.priority ?? 0) ||

@@ -1,9 +1,9 @@
+import { compareText } from '../../../base/collections.ts';
 import type { Severity } from '../../../core/findings/findings.ts';
-import { OVERDUE } from '../../../core/findings/inventory-rows.ts';
+import { type ExceptionRow, OVERDUE } from '../../../core/findings/inventory-rows.ts';
 import { sumOf } from './counts.ts';
 import { ageOf } from './coverage.ts';
 import { CRITICAL_WEIGHT, type RankedImage } from './ranking.ts';
-import type { FleetException } from './report.ts';
 import { type Column, ifFilled, type Table, table, titleCase } from './table.ts';
 
 export function imageTable(images: readonly RankedImage[], levels: readonly Severity[]): Table {
@@ -22,7 +22,7 @@ export function imageTable(images: readonly RankedImage[], levels: readonly Seve
     columns: [
       { title: 'Image', value: (image) => image.image, kind: 'name' },
       { title: 'Digest', value: (image) => image.digest, kind: 'digest' },
-      { title: 'Platform', value: (image) => image.platform },
+      { title: 'Platform', value: (image) => image.platform, only: ['table', 'csv'] },
       { title: 'State', value: (image) => image.state, kind: 'state' },
       count('Priority', (image) => image.priority),
       ...urgent.map((level) => count(`Fixable ${level.toLowerCase()}`, (image) => image.fixable?.[level])),
@@ -51,57 +51,12 @@ export function imageTable(images: readonly RankedImage[], levels: readonly Seve
         images,
         count('Waived', ({ waived }) => waived && sumOf(Object.values(waived))),
       ),
-      ifFilled(images, { title: 'Owners', value: (image) => image.owners.join(' ') }),
-    ],
-    facets: (image) => ({
-      clusters: clustersOf(image),
-      severity: image.state === 'scanned' ? (image.worst ?? 'NONE') : undefined,
-    }),
-    details: [
-      {
-        title: 'Upgrade first',
-        columns: ['Package', 'Version', 'Upgrade to', 'Severity', 'Worst advisory', 'Title', 'Files'],
-        rows: ({ fixFirst }) =>
-          fixFirst.map((fix) => [
-            fix.package,
-            fix.version,
-            fix.fixedVersion,
-            fix.severity,
-            fix.id,
-            fix.title,
-            fix.paths.join(', ') || undefined,
-          ]),
-      },
-      {
-        title: 'Known to be exploited',
-        columns: ['Advisory'],
-        rows: ({ exploited = [] }) => exploited.map((id) => [id]),
-      },
-      {
-        title: 'Where it runs',
-        columns: ['Cluster', 'Namespace', 'Workload', 'Container', 'Pods', 'Scan', 'Owner', 'Waived here'],
-        rows: ({ uses }) =>
-          uses.map((use) => [
-            use.cluster,
-            use.namespace,
-            `${use.kind}/${use.workload}`,
-            use.container,
-            use.pods,
-            use.state,
-            use.owner,
-            use.waivedFindings,
-          ]),
-      },
-      {
-        title: 'Scan',
-        columns: ['Digest', 'OS', 'Scanned at', 'Notes'],
-        rows: (image) => [[image.digest, systemOf(image), image.scannedAt, image.reason]],
-      },
+      ifFilled(images, { title: 'Owners', value: (image) => image.owners.join(' '), kind: 'list' }),
     ],
   });
 }
 
-function systemOf({ os }: RankedImage): string | undefined {
+export function systemOf({ os }: RankedImage): string | undefined {
   return os && `${os.family} ${os.name}${os.eosl ? ', past its end of life' : ''}`;
 }
 
@@ -110,16 +65,21 @@ export function describeFixes({ fixFirst }: RankedImage): string {
   return fixFirst.map((fix) => `${fix.package} to ${fix.fixedVersion}`).join(', ');
 }
 
+export interface FleetException extends ExceptionRow {
+  readonly cluster: string;
+}
+
+export function timeLeft({ expiresAt }: { readonly expiresAt?: string | undefined }, now: number): string | undefined {
+  const end = Date.parse(expiresAt ?? '');
+  return end > now ? ageOf(new Date(now).toISOString(), end) : undefined;
+}
+
 export function exceptionTable(exceptions: readonly FleetException[], now: number): Table {
-  const timeLeft = ({ expiresAt }: FleetException): string | undefined => {
-    const end = Date.parse(expiresAt ?? '');
-    return end > now ? ageOf(new Date(now).toISOString(), end) : undefined;
-  };
   const expiry = ({ expiresAt, state }: FleetException): string =>
     expiresAt ?? (state === 'Invalid' ? 'unknown' : 'never');
   return table<FleetException>({
     title: 'Exceptions',
-    description: 'Policy exceptions, soonest expiry first.',
+    description: 'Policy exceptions, soonest expiry first. Those that have ended come last.',
     empty: 'No exception was found.',
     rows: exceptions,
     columns: [
@@ -128,12 +88,21 @@ export function exceptionTable(exceptions: readonly FleetException[], now: numbe
       { title: 'Exception', value: ({ namespace, name }) => (namespace ? `${namespace}/${name}` : name), kind: 'name' },
       { title: 'State', value: ({ state }) => (state === OVERDUE ? 'overdue, still in force' : state), kind: 'state' },
       { title: 'Expires', value: expiry },
-      { title: 'Time left', value: timeLeft, only: ['table'] },
+      { title: 'Time left', value: (row) => timeLeft(row, now), only: ['table', 'html'] },
       { title: 'Policies', value: (row) => row.policies },
       { title: 'Targets', value: (row) => row.targets, only: ['csv', 'html'] },
       { title: 'Reason', value: (row) => row.reason },
     ],
-    facets: ({ cluster }) => ({ clusters: [cluster] }),
-    details: [{ title: 'Status', columns: ['Kind', 'Message'], rows: ({ kind, message }) => [[kind, message]] }],
   });
+}
+
+/** Those that are overdue or in force come first, by their expiry. Those that have ended follow, the latest first. */
+export function byExpiry(a: FleetException, b: FleetException): number {
+  const [hasEnded, otherHasEnded] = [a.state === 'Expired', b.state === 'Expired'];
+  const place = ({ cluster, namespace, name }: FleetException): string => `${cluster} ${namespace} ${name}`;
+  return (
+    Number(hasEnded) - Number(otherHasEnded) ||
+    (hasEnded ? -1 : 1) * compareText(a.expiresAt ?? 'never', b.expiresAt ?? 'never') ||
+    compareText(place(a), place(b))
+  );
 }

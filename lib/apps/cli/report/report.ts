@@ -1,8 +1,7 @@
-import { compareText } from '../../../base/collections.ts';
 import { readFeeds } from '../../../core/feeds/exploitation.ts';
 import { checkRowsOf } from '../../../core/findings/check-rows.ts';
 import type { Severity } from '../../../core/findings/findings.ts';
-import type { CheckRow, ExceptionRow, FailureRow } from '../../../core/findings/inventory-rows.ts';
+import type { CheckRow, FailureRow } from '../../../core/findings/inventory-rows.ts';
 import { auditCoverageOf, readAudits } from './audit-coverage.ts';
 import { ClusterReader, inSteps, type Scope, selectRunning } from './clusters.ts';
 import { type Counts, levelsFrom, worstOf } from './counts.ts';
@@ -10,14 +9,13 @@ import { type Coverage, coverageOf } from './coverage.ts';
 import type { Export } from './exports/export.ts';
 import { ofFailure, ofFindings } from './exports/occurrences.ts';
 import { type FailedCheck, FailedChecks } from './failed-checks.ts';
-import { mapImages } from './images.ts';
+import { mapImages } from './map-images.ts';
+import type { FactCollector } from './page/facts/collector.ts';
+import type { ExceptionFacts } from './page/facts/facts.ts';
 import { addToClusters, byPriority, hasAnyToShow, type RankedImage, rankImage, type Totals } from './ranking.ts';
+import { byExpiry, type FleetException } from './report-tables.ts';
 import type { Section } from './sections.ts';
 import { tallier } from './tally.ts';
-
-export interface FleetException extends ExceptionRow {
-  readonly cluster: string;
-}
 
 export interface ClusterSummary {
   readonly name: string;
@@ -53,13 +51,14 @@ export interface Report {
 interface Details {
   readonly allObjects?: boolean | undefined;
   readonly exported?: Export | undefined;
+  readonly page?: FactCollector | undefined;
 }
 
 export async function report(
   scope: Scope,
   sections: readonly Section[],
   minSeverity: Severity,
-  { allObjects, exported }: Details = {},
+  { allObjects, exported, page }: Details = {},
 ): Promise<Report> {
   const readers = scope.clusters.map((name) => new ClusterReader(scope, name));
   const levels = levelsFrom(minSeverity);
@@ -67,12 +66,13 @@ export async function report(
   const exceptions: FleetException[] = [];
   const feeds = await readFeeds(scope.backend.store);
 
-  function readChecks(reader: ClusterReader): ReturnType<ClusterReader['read']> {
+  function readChecks(reader: ClusterReader, failures: FailureRow[]): ReturnType<ClusterReader['read']> {
     const count = (row: CheckRow, object?: FailureRow): void =>
       (row.isWaived ? waivedTally : row.isOfDefaultRoles ? defaultRoleTally : tally).add(reader.name, row, object);
-    if (!allObjects && !exported) return reader.read('checks', count);
+    if (!allObjects && !exported && !page) return reader.read('checks', count);
     const take = (failure: FailureRow): void => {
       for (const row of checkRowsOf([failure])) count(row, allObjects ? failure : undefined);
+      if (page) failures.push(failure);
       exported?.add([ofFailure(reader.name, failure)]);
     };
     return reader.read('failures', take, '*');
@@ -81,29 +81,31 @@ export async function report(
   const read = await inSteps(scope, 'clusters', readers, async (reader) => {
     const { name } = reader;
     const running = await reader.running();
-    const audit = sections.includes('checks') ? await readChecks(reader) : undefined;
+    const [failures, reaching]: [FailureRow[], ExceptionFacts[]] = [[], []];
+    const audit = sections.includes('checks') ? await readChecks(reader, failures) : undefined;
     const audits = sections.includes('checks') || sections.includes('coverage') ? [await readAudits(reader)] : [];
     if (sections.includes('exceptions'))
-      await reader.read('exceptions', (row) => exceptions.push({ cluster: name, ...row }));
+      await (page
+        ? reader.read('reachingExceptions', (row) => reaching.push({ cluster: name, ...row }))
+        : reader.read('exceptions', (row) => exceptions.push({ cluster: name, ...row })));
+    exceptions.push(...reaching);
+    await page?.addCluster(reader, { failures, audits: audits[0], exceptions: reaching });
     const auditNote = audit?.note ?? (audit?.objects === 0 ? 'No object has an audit report.' : undefined);
     return { name, running, audits, auditedObjects: audit?.objects, auditNote };
   });
   const ranking = { levels, feeds, tallyOf: tallier(feeds) };
   const totals = new Map<string, Totals>();
-  const images = await mapImages(
-    scope,
-    await selectRunning(
-      scope,
-      readers,
-      read.flatMap(({ running }) => running),
-      'all',
-    ),
-    (image, _result, judged) => {
-      addToClusters(totals, judged, ranking);
-      if (sections.includes('images')) for (const [use, each] of judged) exported?.add(ofFindings(use, each, feeds));
-      return rankImage(image, judged, ranking);
-    },
-  );
+  const needsPackages = page && sections.includes('images');
+  const running = read.flatMap((cluster) => cluster.running);
+  const selection = await selectRunning(scope, readers, running, needsPackages ? 'all with packages' : 'all');
+  const collector = page?.startImages(feeds, selection.running.length);
+  const images = await mapImages(scope, selection, async (image, result, judged) => {
+    const packages = needsPackages && image.digest ? await selection.packagesOf(image) : undefined;
+    collector?.add({ image, result, judged, packages });
+    addToClusters(totals, judged, ranking);
+    if (sections.includes('images')) for (const [use, each] of judged) exported?.add(ofFindings(use, each, feeds));
+    return rankImage(image, judged, ranking);
+  });
 
   const [checks, defaultRoleChecks] = [tally.ranked(), defaultRoleTally.ranked()];
   const audits = read.flatMap(({ audits }) => audits);
@@ -139,11 +141,4 @@ export async function report(
       audits: audits.length > 0 ? auditCoverageOf(audits) : undefined,
     }),
   };
-}
-
-/** Soonest first, and last those that never expire. */
-function byExpiry(a: FleetException, b: FleetException): number {
-  const key = ({ expiresAt = 'never', cluster, namespace, name }: FleetException): string =>
-    `${expiresAt} ${cluster} ${namespace} ${name}`;
-  return compareText(key(a), key(b));
 }

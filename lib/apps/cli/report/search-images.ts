@@ -1,4 +1,5 @@
 // The part of `ashore find` that reads images.
+
 import { remember } from '../../../base/collections.ts';
 import type { Feeds } from '../../../core/feeds/exploitation.ts';
 import type { Finding, Severity } from '../../../core/findings/findings.ts';
@@ -9,8 +10,9 @@ import { type Counts, countBy, WORST_FIRST, worstOf } from './counts.ts';
 import type { Export } from './exports/export.ts';
 import { ofFindings } from './exports/occurrences.ts';
 import { findingMatcher, type Hit, hitsIn } from './hits.ts';
-import { type Image, mapImages, type Use } from './images.ts';
+import type { Image, Use } from './images.ts';
 import { narrowed } from './judgements.ts';
+import { mapImages } from './map-images.ts';
 import { type Query, resemblesName } from './query.ts';
 import { imageNamesLike, matchesImage } from './query-image.ts';
 import { type SecretMatch, secretMatches, secretsIn } from './secrets.ts';

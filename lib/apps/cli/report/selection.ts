@@ -12,7 +12,7 @@ export interface Running extends RunningRow {
 }
 
 /** The images that an answer needs: those that a search may match, all of them, or only those with a gap in coverage. */
-export type Wanted = Query | 'all' | 'gaps';
+export type Wanted = Query | 'all' | 'all with packages' | 'gaps';
 
 /** What a selection leaves out. All of it is `scanned`. */
 export interface Unlisted {

@@ -8,19 +8,32 @@ export type Cell = string | number | undefined;
 export interface Column<Row> {
   readonly title: string;
   readonly value: (row: Row) => Cell;
-  /** Plain text when absent. On the page, a `bar` charts the row's `counts`, and a `link` leads to its `url`. */
-  readonly kind?: 'number' | 'severity' | 'state' | 'name' | 'digest' | 'bar' | 'link' | 'reason';
+  /** Plain text when absent. On the page, a `bar` charts the row's `counts`, a `link` leads to `url`, and a
+   * `list` gets commas for its spaces. */
+  readonly kind?: 'number' | 'severity' | 'state' | 'name' | 'digest' | 'bar' | 'link' | 'reason' | 'list';
+  readonly url?: ((row: Row) => string | undefined) | undefined;
   /** Where it appears. Everywhere when absent. */
   readonly only?: readonly Medium[] | undefined;
 }
 
-/** What the page needs of a row besides its cells. */
+/** What the page filters a row by. A filter does not apply to a table whose rows lack its field. */
 export interface Facets {
-  readonly clusters: readonly string[];
+  readonly clusters?: readonly string[] | undefined;
+  /** Empty at cluster scope. */
+  readonly namespace?: string | undefined;
+  /** Empty for none. */
+  readonly owner?: string | undefined;
   /** Absent on a row that no severity filter may hide. */
   readonly severity?: Severity | 'NONE' | undefined;
   readonly counts?: Readonly<Partial<Record<Severity, number>>> | undefined;
-  readonly url?: string | undefined;
+}
+
+interface Placed extends Pick<Facets, 'namespace' | 'owner' | 'severity'> {
+  readonly cluster: string;
+}
+
+export function placeFacets({ cluster, namespace = '', owner = '', severity }: Placed): Facets {
+  return { clusters: [cluster], namespace, owner, severity };
 }
 
 /** One table, described once for the terminal, CSV and the page. */
@@ -31,15 +44,17 @@ export interface Table<Row = unknown> {
   readonly empty: string;
   readonly rows: readonly Row[];
   readonly columns: readonly Column<Row>[];
-  readonly facets: (row: Row) => Facets;
+  readonly facets?: (row: Row) => Facets;
   /** The tables that open under a row on the page. */
   readonly details?: readonly Detail<Row>[];
 }
 
+export type DetailCell = Cell | { readonly text: string; readonly url: string | undefined };
+
 export interface Detail<Row> {
   readonly title: string;
   readonly columns: readonly string[];
-  readonly rows: (row: Row) => readonly (readonly Cell[])[];
+  readonly rows: (row: Row) => readonly (readonly DetailCell[])[];
 }
 
 /** Checks that a table's parts agree on the row type, and then erases that type so that tables can share a list. */
@@ -75,6 +90,8 @@ export function columnsFor({ columns }: Table, medium: Medium): readonly Column<
 export function titleCase(word: string): string {
   return word.charAt(0).toUpperCase() + word.slice(1).toLowerCase();
 }
+
+export const andAbove = (level: Severity): string => `${titleCase(level)}${level === 'CRITICAL' ? '' : ' and above'}`;
 
 /** Enough to tell images apart, and for `ashore sbom`. */
 export function shortDigest(digest: string): string {

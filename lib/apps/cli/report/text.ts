@@ -46,7 +46,7 @@ function shown({ kind }: Column<unknown>, cell: Cell): string {
 }
 
 /** A spreadsheet must not take a cell for a formula. */
-export function asCsv({ csv }: Presentation): string {
+export function asCsv({ csv }: Pick<Presentation, 'csv'>): string {
   const columns = columnsFor(csv, 'csv');
   const head = columns.map(({ title }) => title.toLowerCase().replaceAll(' ', '_'));
   const plain = (cell: Cell): Cell => (typeof cell === 'string' ? printable(cell).trim() : cell);

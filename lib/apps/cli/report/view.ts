@@ -1,7 +1,10 @@
 // What the commands that show the fleet have in common: choosing clusters and a format, and delivering the answer.
 
-import { mkdir, writeFile } from 'node:fs/promises';
-import { dirname, extname } from 'node:path';
+import { mkdir, mkdtemp, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { dirname, extname, join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { messageOf } from '../../../base/errors.ts';
 import { type FleetSet, readFleetSet } from '../../../core/waivers/fleet-set.ts';
 import { type Backend, chosenClusters } from '../../backend/backend.ts';
 import { openBackend } from '../../backend/options.ts';
@@ -11,7 +14,6 @@ import type { Scope } from './clusters.ts';
 import { exitStatusOf } from './exit-status.ts';
 import type { Export } from './exports/export.ts';
 import { FORMATS, type Format, type ScopeOptions, type ViewOptions } from './options.ts';
-import { asPage } from './page/page.ts';
 import type { Presentation } from './presentation.ts';
 import { asCsv, asJson, asTables, conclusionOf } from './text.ts';
 
@@ -29,10 +31,13 @@ const FORMAT_BY_ENDING = new Map<string, Format>([
   ['', 'table'],
 ]);
 
-export function formatOf({ format, output = '' }: ViewOptions): Format {
+export function formatOf({ format, output = '', open }: ViewOptions): Format {
   // In kubectl, -o names a format.
   if (FORMATS.includes(output as Format)) throw new Error(`--output names a file; did you mean --format ${output}?`);
   const implied = format ?? FORMAT_BY_ENDING.get(extname(output).toLowerCase());
+  if (open && (output === '-' || ((format || output) && implied !== 'html')))
+    throw new Error('--open opens the page; leave out --format, and give --output a name that ends with .html');
+  if (open) return 'html';
   if (implied) return implied;
   const endings = [...FORMAT_BY_ENDING.keys()].filter(Boolean).join(', ');
   throw new Error(`no format has the ending of ${output}; use ${endings}, or give --format`);
@@ -80,7 +85,7 @@ export async function deliver(
   options: ViewOptions,
   { alsoUnseen, exported }: { readonly alsoUnseen?: string | undefined; readonly exported?: Export | undefined },
 ): Promise<void> {
-  const { output, limit, failOn } = options;
+  const { limit, failOn, open } = options;
   const asExport = (): string => {
     if (!exported) throw new Error(`only find and report have the format ${format}`);
     return exported.text(view.data);
@@ -89,15 +94,26 @@ export async function deliver(
     table: () => asTables(view, limit || Number.POSITIVE_INFINITY),
     json: () => asJson(view.data),
     csv: () => asCsv(view),
-    html: () => asPage(view),
+    html: async () => (await import('./page/page.ts')).asPage(view, options),
     sarif: asExport,
     asff: asExport,
   };
-  await write(formats[format](), output);
+  const text = await formats[format]();
+  const output = options.output ?? (open ? join(await mkdtemp(join(tmpdir(), 'ashore-')), 'fleet.html') : undefined);
+  await write(text, output);
+  if (open && output) await openInBrowser(output);
   if (output || format !== 'table') console.error(conclusionOf(view));
   const exitStatus = exitStatusOf(view.data, failOn, { alsoUnseen, maxFeedAgeMs: options.maxDatabaseAge });
   if (exitStatus) console.error(`ashore: ${exitStatus.message}`);
   process.exitCode = exitStatus?.exitCode;
+}
+
+/** The page has been written, so a machine with no browser gets only a warning. */
+async function openInBrowser(file: string): Promise<void> {
+  const { default: open } = await import('open');
+  await open(pathToFileURL(file).href).catch((error: unknown) =>
+    console.error(`warning: cannot start a browser: ${messageOf(error)}`),
+  );
 }
 
 export async function write(text: string, file: string | undefined): Promise<void> {

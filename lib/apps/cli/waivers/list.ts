@@ -96,7 +96,6 @@ function describe(waivers: readonly Listed[], { isComplete }: Coverage): string[
         kind: 'reason',
       },
     ],
-    facets: () => ({ clusters: [] }),
   });
   const doubt = unused > 0 && !isComplete ? ' in what could be read, which is not everything' : '';
   return [

@@ -1,4 +1,5 @@
 // Goes through all of the fleet's findings, for the commands that ask what waivers do to them.
+
 import type { Finding } from '../../../core/findings/findings.ts';
 import type { FailureRow } from '../../../core/findings/inventory-rows.ts';
 import type { ScanResult } from '../../../core/findings/results.ts';
@@ -9,7 +10,8 @@ import type { Waivers } from '../../../core/waivers/waivers.ts';
 import { auditCoverageOf, readAudits } from '../report/audit-coverage.ts';
 import { type ClusterReader, inSteps, type Scope } from '../report/clusters.ts';
 import { type Coverage, coverageOf, describeCoverage } from '../report/coverage.ts';
-import { mapImages, placeOfUse } from '../report/images.ts';
+import { placeOfUse } from '../report/images.ts';
+import { mapImages } from '../report/map-images.ts';
 import { liveSelection } from '../report/selection.ts';
 
 /** One finding in one place. */

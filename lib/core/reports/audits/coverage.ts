@@ -45,6 +45,8 @@ export interface ObjectAudit<Finding = never> extends Pick<ObjectKey, 'kind' | '
   readonly gap?: AuditGap | undefined;
   /** The object itself, or a ReplicaSet's controller. */
   readonly workload?: Place['workload'];
+  /** By the fleet's `ownerLabels`. Only some readers look it up. */
+  readonly owner?: string | undefined;
   /** The control-plane components whose flags its audit reads, if any. */
   readonly components?: readonly ControlPlaneComponent[] | undefined;
   /** What `findingsIn` made of those of its reports that describe it as it is now, even if they are incomplete. */

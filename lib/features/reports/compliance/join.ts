@@ -24,12 +24,15 @@ export interface ControlResult {
   readonly status: ControlStatus;
   /** Each object that the control concerns is in one of these counts. */
   readonly objects: { readonly passed: number; readonly failed: number; readonly notAssessed: number };
+  readonly outcomes: ReadonlyMap<AuditedObject, keyof ControlResult['objects']>;
   /** One for each finding, so an object with two containers may have two. */
   readonly failures: readonly Failure[];
   /** The findings that waivers set aside. They fail nothing, so an object with no others has passed. */
   readonly waived: readonly Failure[];
   /** What was not assessed, and why. A failed control may have these too. */
   readonly reasons: readonly string[];
+  /** Those of the reasons that are about no particular object. */
+  readonly obstacles: readonly string[];
 }
 
 /** One check's view of a cluster. */
@@ -82,8 +85,9 @@ function resultOf(control: Control, reaches: readonly Reach[]): ControlResult {
   for (const reach of reaches)
     for (const [object, why] of reach.objects) if (!failed.has(object)) others.set(object, others.get(object) ?? why);
   const unchecked = [...others].filter(([, why]) => why !== undefined);
+  const obstacles = [...new Set(reaches.flatMap(({ obstacle }) => obstacle ?? []))];
   const reasons = [
-    ...new Set(reaches.flatMap(({ obstacle }) => obstacle ?? [])),
+    ...obstacles,
     ...Array.from(
       Map.groupBy(unchecked, ([, why]) => why),
       ([why, some]) => `${describeObjects(some.map(([object]) => object))}: ${why}.`,
@@ -91,7 +95,9 @@ function resultOf(control: Control, reaches: readonly Reach[]): ControlResult {
   ];
   const objects = { passed: others.size - unchecked.length, failed: failed.size, notAssessed: unchecked.length };
   const status = failed.size > 0 ? 'FAIL' : reasons.length > 0 ? 'NOT_ASSESSED' : 'PASS';
-  return { control, status, objects, failures, waived, reasons };
+  const outcomes = new Map<AuditedObject, keyof typeof objects>(failed.values().map((object) => [object, 'failed']));
+  for (const [object, why] of others) outcomes.set(object, why === undefined ? 'passed' : 'notAssessed');
+  return { control, status, objects, outcomes, failures, waived, reasons, obstacles };
 }
 
 const nameOf = (object: AuditedObject): string => `${object.kind} ${describeRef(object)}`;

@@ -1,7 +1,10 @@
 // The command line and `ashore run`, over two real clusters that have an index.
-import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { beforeAll, describe, expect, it } from 'vitest';
+
+import { chmodSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { beforeAll, describe, expect, it, onTestFinished } from 'vitest';
+import { describeAudits } from '../../../../lib/apps/cli/report/audit-coverage.ts';
 import { folderBucket } from '../../../../lib/clients/store/folder.ts';
 import { Store } from '../../../../lib/clients/store/store.ts';
 import { putManifest, readManifest } from '../../../../lib/core/history/manifest.ts';
@@ -15,6 +18,7 @@ import { ourCrds, startCluster } from '../../../rig/cluster.ts';
 import { rollOut, runningPod, workload } from '../../../rig/objects.ts';
 import { tempDir } from '../../../rig/processes.ts';
 import { startRegistry } from '../../../rig/registry.ts';
+import { filteredBoth, reader, searchedBoth } from '../report/pages.ts';
 
 const [FIXED, UNFIXED, EXPLOITED, LATER] = [1, 2, 3, 4].map((at) => `CVE-2026-000${at}`);
 const ADVISORIES = [
@@ -144,6 +148,77 @@ describe('the index and the clusters agree', () => {
   });
 });
 
+const page = async (...args) => reader((await command('report', '--format=html', ...args)).stdout);
+
+describe('the page and the commands agree', () => {
+  let indexed, live;
+  beforeAll(async () => {
+    [indexed, live] = await Promise.all([page(), page('--live')]);
+  });
+
+  it.concurrent.each([UNFIXED, FIXED, 'libtide', 'Sea-Salt_core 2.14', 'shop/zip', 'KSV014'])(
+    'on a search for %s',
+    async (term) => {
+      const found = await json('find', term);
+      for (const at of [indexed, live]) {
+        const [shown, wanted] = searchedBoth(found, at(`#q=${term}`));
+        expect(shown).toEqual(wanted);
+        expect(Object.values(wanted).flat()).not.toEqual([]);
+      }
+    },
+  );
+
+  it.concurrent.each(['', 'cluster=west&namespace=lab', 'owner=checkout&severity=high'])(
+    'on the filters "%s"',
+    async (hash) => {
+      const data = await json('report', ...hash.split('&').flatMap((pair) => (pair ? `--${pair}` : [])));
+      for (const at of [indexed, live]) {
+        const [shown, wanted] = filteredBoth(data, at(hash));
+        expect(shown).toEqual(wanted);
+        expect(at(hash).coverage.filter((line) => line.startsWith('Audits'))).toEqual(
+          describeAudits(data.coverage.audits),
+        );
+      }
+    },
+  );
+
+  it('on compliance, remedies and waivers', async () => {
+    const { controls, spec } = await json('compliance', 'baseline', '-n', 'lab');
+    const rows = indexed('namespace=lab')
+      .rows('Compliance')
+      .filter((row) => row.Spec === spec.title);
+    expect(Object.fromEntries(rows.map((row) => [row.Control, [row.Passed ?? 0, row.Failed ?? 0]]))).toEqual(
+      Object.fromEntries(controls.map(({ id, objects }) => [id, [objects.passed, objects.failed]])),
+    );
+    expect(
+      indexed()
+        .rows('Checks')
+        .filter((row) => !row.Remedy),
+    ).toEqual([]);
+    expect(
+      indexed()
+        .rows('Waivers')
+        .map((row) => row.Reason),
+    ).toEqual(['because of lab', 'because of api']);
+  });
+});
+
+it('opens the page in the browser', async () => {
+  const note = join(tempDir(), 'opened');
+  const browser = tempFile('browser', `#!/bin/sh\necho "$1" > '${note}'\n`);
+  chmodSync(browser, 0o755);
+  const { code, stderr } = await ashore(['report', '--open', ...flags], {
+    ...env,
+    BROWSER: browser,
+    DISPLAY: '',
+    XDG_CURRENT_DESKTOP: 'X-Generic',
+  });
+  const file = /Wrote (.*)/.exec(stderr)[1];
+  onTestFinished(() => rmSync(dirname(file), { recursive: true }));
+  await expect.poll(() => readFileSync(note, 'utf8'), { timeout: 20_000 }).toBe(`${pathToFileURL(file)}\n`);
+  expect([code, reader(readFileSync(file, 'utf8'))().rows('Images').length]).toEqual([0, 4]);
+});
+
 it('answers without a request to any cluster, says how old each answer is, and loads DuckDB only for that', async () => {
   const requests = () => east.auditLog().length + west.auditLog().length;
   const before = requests();
@@ -208,6 +283,7 @@ describe('ashore sql', () => {
     expect(table.stdout).toMatch(/=1\+1 +<\/script><b> +\[1,2\] +-.*containers scanned \(2 unscanned\)/s);
     expect(csv.stdout).toBe('cell,markup,list,nothing\n\'=1+1,</script><b>,"[1,2]",\n');
     expect(html.stdout).not.toContain('</script><b>');
+    expect(reader(html.stdout)().tabs[0].table().rows).toMatchObject([{ 1: '</script><b>' }]);
 
     const fingerprints = async (...args) =>
       (await json(...args, '--format=sarif')).runs[0].results.map((each) => each.partialFingerprints);
@@ -295,6 +371,11 @@ it('tells the owner of a new advisory after a rescan, and shows that in `changes
     [LATER, UNFIXED].map(async (id) => (await json('find', id)).matches[0].firstSeen),
   );
   expect([later > since, older < since]).toEqual([true, true]);
+  const { chart, rows } = (await page())('owner=checkout');
+  expect(rows('This week').map((row) => `${row.Change} ${row.Advisory}`)[0]).toBe(`opened ${LATER}`);
+  // The high one was waived, and then a second critical one came.
+  const steps = chart.points.map(({ critical, high }) => `${critical} critical, ${high} high`);
+  expect([...new Set(steps)]).toEqual(['1 critical, 1 high', '1 critical, 0 high', '2 critical, 0 high']);
   expect((await command('status')).stdout).toMatch(/NOTIFICATION +LAST DELIVERY.*\ncheckout +\d+s ago/);
 });
 

@@ -163,9 +163,9 @@ it('counts failed checks in both report formats, and lists exceptions by expiry'
     { id: 'root', objects: 1, clusters: [{ examples: ['Deployment shop/api'] }] },
   ]);
   expect(all.exceptions).toMatchObject([
-    { name: 'past', state: 'Expired' },
     { name: 'later', expiresAt: '2999-01-01T00:00:00Z', targets: 'Deployment sho*/api' },
     { name: 'forever' },
+    { name: 'past', state: 'Expired' },
   ]);
 
   const shop = await json('report -n shop --cluster east --section checks,exceptions --fail-on high'.split(' '));

@@ -8,24 +8,27 @@ import { parseQuery } from '../../../../lib/apps/cli/report/query.ts';
 import { report } from '../../../../lib/apps/cli/report/report.ts';
 import { SECTIONS } from '../../../../lib/apps/cli/report/sections.ts';
 import { asCsv, asJson, asTables } from '../../../../lib/apps/cli/report/text.ts';
-import { AWKWARD, awkwardFleet, container, finding, sampleFleet, scopeOf } from './sample-fleet.ts';
+import { inventedFleet } from './invented-fleet.ts';
+import { contentIn, reportView } from './pages.ts';
+import { AWKWARD, awkwardFleet, container, finding, scopeOf } from './sample-fleet.ts';
 
 const reportOf = async (scope, sections = SECTIONS) =>
   presentReport(await report(await scope, sections, 'UNKNOWN'), sections);
 
 it('keeps text from clusters and advisories as text in every format', async () => {
   const found = presentFound(await find(await awkwardFleet(), parseQuery('CVE-2026-0001'), 'UNKNOWN'));
-  const reports = await Promise.all(SECTIONS.map((section) => reportOf(awkwardFleet(), [section])));
+  const reports = await Promise.all(SECTIONS.map((section) => reportView(awkwardFleet(), { sections: [section] })));
   for (const view of [found, ...reports]) {
-    const [table, csv, json, page] = [asTables(view, 20), asCsv(view), asJson(view.data), asPage(view)];
-    for (const text of [table, csv, json, page]) {
+    const [table, csv, json, page] = [asTables(view, 20), asCsv(view), asJson(view.data), await asPage(view)];
+    for (const text of [table, csv, json, page.split('<script')[0]]) {
       expect(text).toContain('injected');
       expect(text.replaceAll('\n', '')).not.toMatch(/[\p{Cc}\p{Bidi_Control}]/u);
     }
     expect(csv).toContain(`"'=1+1;`);
     expect(csv).not.toMatch(/(^|,)"?=/m);
     expect(JSON.parse(json).coverage.clusters[0].name).toBe(AWKWARD);
-    expect(page).not.toMatch(/<img|<!--|javascript:/);
+    expect(page.split('<script type="module">')[0]).not.toMatch(/<img|<!--|javascript:/);
+    expect(JSON.stringify(contentIn(page))).toContain('injected');
   }
 });
 
@@ -57,7 +60,7 @@ it('keeps what it read of a cluster that then refuses a list, and does not pass 
 });
 
 it('says how many rows a terminal table leaves out, and never cuts the matches', async () => {
-  const scope = await sampleFleet(30, ['east']);
+  const scope = await inventedFleet(30, ['east']);
   expect(asTables(await reportOf(scope), 5)).toContain('and 25 more');
   const found = await find(scope, parseQuery('libtide'), 'UNKNOWN');
   expect(found.matches.length).toBeGreaterThan(5);
@@ -80,7 +83,7 @@ it('says in every format that a result of the first release may be incomplete', 
   const scope = await scopeOf({ east: { containers } });
   const found = presentFound(await find(scope, parseQuery('CVE-2026-0001'), 'UNKNOWN'));
   const view = await reportOf(scope);
-  for (const text of [asTables(view, 20), asCsv(view), asJson(view.data), asPage(view), asTables(found, 20)])
+  for (const text of [asTables(view, 20), asCsv(view), asJson(view.data), await asPage(view), asTables(found, 20)])
     expect(text).toContain('may be incomplete');
   expect([view, found].map(({ data }) => exitStatusOf(data, { severity: 'CRITICAL' })?.exitCode)).toEqual([3, 3]);
 });
