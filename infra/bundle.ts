@@ -19,6 +19,25 @@ const requireBuiltins: Plugin = {
       kind === 'import-statement' && isBuiltin(path) ? { path, namespace } : undefined,
     );
     esbuild.onLoad({ filter: /./, namespace }, ({ path }) => ({ contents: `module.exports = require('${path}');` }));
+    // The AWS SDK has an `import()` of this one, for plain HTTP. Such a module must name its exports.
+    esbuild.onResolve({ filter: /^node:http$/ }, ({ path, kind }) =>
+      kind === 'dynamic-import' ? { path, namespace: 'named' } : undefined,
+    );
+    esbuild.onLoad({ filter: /./, namespace: 'named' }, () => ({
+      contents: "const http = require('node:http'); export const { Agent, request } = http; export default http;",
+    }));
+  },
+};
+
+/** prom-client's own entry loads all its collectors, and with them Node's cluster and worker modules. */
+const onlyMetricTypes: Plugin = {
+  name: 'only-metric-types',
+  setup(esbuild) {
+    esbuild.onLoad({ filter: /[\\/]prom-client[\\/]index\.js$/ }, () => ({
+      contents: ['Registry', 'Counter', 'Gauge', 'Histogram']
+        .map((name) => `export { default as ${name} } from './lib/${name.toLowerCase()}.js';`)
+        .join('\n'),
+    }));
   },
 };
 
@@ -59,7 +78,7 @@ export async function bundle(entry: string, outdir: string): Promise<void> {
     },
     // It has a native module, so the package depends on it. No function imports it.
     external: ['@duckdb/node-api'],
-    plugins: [requireBuiltins, builtPageScript(inPage)],
+    plugins: [requireBuiltins, onlyMetricTypes, builtPageScript(inPage)],
     metafile: true,
     logLevel: 'warning',
   });

@@ -42,8 +42,16 @@ forwarder:
   resources:
     requests: { cpu: 20m, memory: 96Mi }
     limits: { memory: 128Mi }
-  # With the limit above, these hold 10,000 pods. Going without the optimising compilers trades CPU in a list for memory.
-  nodeFlags: [--max-semi-space-size=1, --max-old-space-size=64, --no-turbofan, --no-maglev, --v8-pool-size=1]
+  # The limit above holds 150,000 pods. The forwarder says when it needs more. These flags trade CPU in a list for memory.
+  nodeFlags:
+    - --max-semi-space-size=1
+    - --max-old-space-size=64
+    - --no-turbofan
+    - --no-maglev
+    - --v8-pool-size=1
+    - --optimize-for-size
+    - --no-incremental-marking
+    - --single-threaded-gc
   # Such as {name: HTTPS_PROXY, value: "http://proxy.example.com:3128"}, for calls to AWS. The API server is reached directly.
   env: []
   podAnnotations: {}

@@ -17,7 +17,7 @@ import { auditRate, purgeRate } from './audits.ts';
 import { coldStart } from './cold-start.ts';
 import { exporterMemory } from './exporter.ts';
 import { fleetCosts } from './fleet.ts';
-import { forwarderMemory } from './forwarder.ts';
+import { forwarderMemory, largestForwarder } from './forwarder.ts';
 import { idleWrites } from './idle.ts';
 import { median, say } from './measure.ts';
 import { pageCosts } from './page.ts';
@@ -28,14 +28,17 @@ import { waiverCost } from './waivers.ts';
 
 const [USUAL, LARGE, ROUNDS] = [1000, 10_000, 5];
 /** These start clusters of their own. The others share one, which grows. */
-const SEPARATE = ['audits', 'exporter', 'reports', 'waivers', 'fleet', 'page'];
+const SEPARATE = ['audits', 'exporter', 'reports', 'waivers', 'fleet', 'page', 'largest'];
 const PARTS = [...SEPARATE, 'cold-start', 'admission', 'converge', 'digests', 'idle', 'events', 'large'];
 const TARGETS = {
-  forwarderPeakRssMiB: ['at most', 96],
+  forwarderPeakRssMiB: ['at most', 80],
+  forwarderLargestRssMiB: ['at most', 128],
+  forwarderCpuMsPerPod: ['at most', 0.5],
   forwarderRssVsInformer: ['at most', 0.3],
   apiRequestsPerPod: ['at most', 2.5],
-  convergeVsWriteCeiling: ['at least', 0.4],
+  convergeVsWriteCeiling: ['at least', 0.7],
   convergeGrowth: ['at most', 1.3],
+  eventToWriteP50Ms: ['at most', 35],
   eventToWriteP99Ms: ['at most', 500],
   scansPerDigest: ['at most', 1],
   idleWrites: ['at most', 0],
@@ -85,6 +88,7 @@ async function measure(parts: readonly string[]) {
   await part('waivers', waiverCost);
   await part('fleet', fleetCosts);
   await part('page', pageCosts);
+  await part('largest', () => largestForwarder(image));
   if (parts.every((name) => SEPARATE.includes(name))) return figures;
 
   const [cluster, registry, stateDir] = [await startCluster(), await startRegistry(), tempDir()];

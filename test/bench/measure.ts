@@ -27,6 +27,12 @@ export function peakRssMiB(pid: number) {
   return Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]) / 1024;
 }
 
+/** The processor time of all its threads. The kernel counts it in hundredths of a second. */
+export function cpuMs(pid: number) {
+  const [user, system] = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1].split(' ').slice(11, 13).map(Number);
+  return 10 * (user + system);
+}
+
 /** Starts `work` at a steady rate, however long each takes. */
 export async function atRate(perSecond: number, count: number, work: (at: number) => Promise<unknown>) {
   const [start, started] = [performance.now(), []];

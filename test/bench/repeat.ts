@@ -1,5 +1,6 @@
 import { json } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
+import { remember } from '../../lib/base/collections.ts';
 import { startProxy } from '../rig/proxy.ts';
 import { range } from './population.ts';
 
@@ -21,9 +22,11 @@ export async function withCopies(
     return range(0, copies).map((at) => () => rename(withUids(at), at));
   }
 
-  function* page({ items, metadata }, query: URLSearchParams) {
+  const lists = new Map();
+  function* page({ items, metadata }, path: string, query: URLSearchParams) {
+    if (!query.has('continue')) lists.delete(path);
     // An empty list of metadata has `items: null`.
-    const all = (items ?? []).flatMap(copiesOf);
+    const all = remember(lists, path, () => (items ?? []).flatMap(copiesOf));
     const from = Number(query.get('continue'));
     const to = from + Number(query.get('limit'));
     yield `{"metadata":${JSON.stringify({ ...metadata, continue: to < all.length ? `${to}` : '' })},"items":[`;
@@ -35,12 +38,15 @@ export async function withCopies(
   proxy.fault = (request, response, forward) => {
     const url = new URL(request.url, proxy.server);
     const query = new URLSearchParams(url.search);
+    // A server with no streaming lists refuses so.
+    if (query.has('sendInitialEvents')) return response.writeHead(422).end();
     if (!query.has('limit')) return forward();
     for (const name of ['limit', 'continue']) url.searchParams.delete(name);
     request.url = url.pathname + url.search;
     forward(async (answer) => {
       response.writeHead(answer.statusCode, { 'content-type': 'application/json' });
-      const body = answer.statusCode === 200 ? page(await json(answer), query) : answer;
+      const body =
+        answer.statusCode === 200 ? page(await json(answer), request.url + request.headers.accept, query) : answer;
       await pipeline(body, response).catch(() => undefined);
     });
   };

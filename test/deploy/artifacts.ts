@@ -48,6 +48,7 @@ export async function startPod(cluster, deployment, bundleDir: string, { env = {
   const dockerfile = readFileSync(join(ROOT, 'infra/Dockerfile'), 'utf8');
   const [program, ...rest] = containers[0].command ?? JSON.parse(/^ENTRYPOINT (.*)/m.exec(dockerfile)[1]);
   const { hostname, port: apiPort } = new URL(cluster.server);
+  const limitMiB = /^(\d+)Mi$/.exec(containers[0].resources?.limits?.memory)?.[1];
   const local = [`--service-account-dir=${account}`, '--address=127.0.0.1', `--port=${port}`];
   const running = startProcess(
     program,
@@ -57,7 +58,12 @@ export async function startPod(cluster, deployment, bundleDir: string, { env = {
       KUBECONFIG: '',
       KUBERNETES_SERVICE_HOST: hostname,
       KUBERNETES_SERVICE_PORT: apiPort,
-      ...Object.fromEntries((containers[0].env ?? []).map(({ name, value }) => [name, value])),
+      ...Object.fromEntries(
+        (containers[0].env ?? []).map(({ name, value, valueFrom }) => [
+          name,
+          valueFrom?.resourceFieldRef ? limitMiB : value,
+        ]),
+      ),
       ...env,
     },
   );

@@ -71,6 +71,9 @@ rules:
   - {who: [forwarder], verbs: [list, watch], apiGroups: [wgpolicyk8s.io], resources: [policyreports], when: [{setting: scans.mode, isNot: "off"}]}
   - {who: [reconcile-scans], verbs: [get, list], apiGroups: [""], resources: [pods, nodes], when: [{setting: scans.mode, isNot: "off"}]}
   - {who: [reconcile-scans], verbs: [list], apiGroups: [batch], resources: [jobs], when: [{setting: scans.mode, isNot: "off"}]}
+  - {who: [reconcile-scans], verbs: [list], apiGroups: [apps], resources: [deployments, replicasets, statefulsets, daemonsets], when: [{setting: scans.mode, isNot: "off"}]}
+  - {who: [reconcile-scans], verbs: [list], apiGroups: [batch], resources: [cronjobs], when: [{setting: scans.mode, isNot: "off"}]}
+  - {who: [reconcile-scans], verbs: [list], apiGroups: [""], resources: [replicationcontrollers], when: [{setting: scans.mode, isNot: "off"}]}
   - {who: [reconcile-scans], verbs: [get, list, create, patch, delete], apiGroups: [stas.statnett.no], resources: [containerimagescans], when: [{setting: scans.mode, isNot: "off"}]}
   - {who: [reconcile-scans], verbs: [get, list, create, patch, delete], apiGroups: [openreports.io], resources: [reports], when: [{setting: scans.mode, isNot: "off"}]}
   - {who: [reconcile-scans], verbs: [get, list, create, patch, delete], apiGroups: [wgpolicyk8s.io], resources: [policyreports], when: [{setting: scans.mode, isNot: "off"}]}

@@ -2,6 +2,8 @@
 {{- $queues := required "queueUrlPrefix is required; 'ashore cluster add --print-values' prints it" .Values.queueUrlPrefix }}
 {{- /* Without credentials of its own it must fail, and not send under its node's role. */}}
 {{- $env := list (dict "name" "AWS_EC2_METADATA_DISABLED" "value" "true") }}
+{{- $limit := dict "resourceFieldRef" (dict "resource" "limits.memory" "divisor" "1Mi") }}
+{{- $env = append $env (dict "name" "ASHORE_MEMORY_LIMIT_MIB" "valueFrom" $limit) }}
 {{ include "ashore.podAccount" (dict "name" "ashore-forwarder" "namespace" "ashore-system" "values" .Values) }}
 ---
 {{ include "ashore.workload" (dict

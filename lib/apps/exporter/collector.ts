@@ -2,8 +2,9 @@ import { messageOf } from '../../base/errors.ts';
 import { hasStatus, UnreachableError } from '../../clients/kube/errors.ts';
 import { describeRef, type KubeObject, type Resource } from '../../clients/kube/objects.ts';
 import type { PageOptions } from '../../clients/kube/reader.ts';
-import { type CacheDelta, FingerprintCache } from '../../core/informer/fingerprint-cache.ts';
+import { type Cache, type CacheDelta, UNCHANGED } from '../../core/informer/cache.ts';
 import { Reflector, type ReflectorServices } from '../../core/informer/reflector.ts';
+import type { Subscription } from '../../core/informer/subscription.ts';
 import { exposition, type Family, type Labelled } from './exposition.ts';
 
 /** How one kind of object becomes series. */
@@ -42,7 +43,6 @@ export interface Source {
   stop(): Promise<void>;
 }
 
-const NO_KEYS: CacheDelta = { differs: false, requests: [] };
 /** The API server builds a page in memory, and one report can take a megabyte. */
 const SMALL_PAGES: PageOptions = { limit: 100 };
 
@@ -50,12 +50,14 @@ const SMALL_PAGES: PageOptions = { limit: 100 };
  * Replaces the forwarder's fingerprint cache, so that the same reflector can be used here. It keeps a summary of each
  * object, not the object.
  */
-class Summaries<T extends KubeObject, Summary extends Labelled> extends FingerprintCache {
+class Summaries<T extends KubeObject, Summary extends Labelled> implements Cache {
+  readonly subscription: Subscription;
+  #list = 0;
   readonly #collector: Collector<T, Summary>;
-  readonly #byUid = new Map<string, { readonly ref: string; readonly summary: Summary }>();
+  readonly #byUid = new Map<string, { readonly ref: string; readonly summary: Summary; list: number }>();
 
   constructor(collector: Collector<T, Summary>) {
-    super({ id: 'exporter', resource: collector.resource, observe: () => undefined });
+    this.subscription = { id: 'exporter', resource: collector.resource, observe: () => undefined };
     this.#collector = collector;
   }
 
@@ -67,22 +69,32 @@ class Summaries<T extends KubeObject, Summary extends Labelled> extends Fingerpr
     return merge ? Array.from(Map.groupBy(latest, ({ labels }) => labels).values(), merge) : [...latest];
   }
 
-  override update(object: KubeObject): CacheDelta {
+  update(object: KubeObject): CacheDelta {
     const { uid } = object.metadata;
+    const known = this.#byUid.get(uid);
+    if (known) known.list = this.#list;
     const summary = this.#collector.summarise(object as T);
     this.#release(uid);
-    this.#byUid.set(uid, { ref: describeRef(object.metadata), summary });
-    return NO_KEYS;
+    this.#byUid.set(uid, { ref: describeRef(object.metadata), summary, list: this.#list });
+    return UNCHANGED;
   }
 
-  override remove(uid: string): CacheDelta {
+  deleted({ metadata }: KubeObject): CacheDelta {
+    return this.#remove(metadata.uid);
+  }
+
+  beginList(): void {
+    this.#list++;
+  }
+
+  *endList(): Generator<CacheDelta> {
+    for (const [uid, { list }] of this.#byUid) if (list !== this.#list) yield this.#remove(uid);
+  }
+
+  #remove(uid: string): CacheDelta {
     this.#release(uid);
     this.#byUid.delete(uid);
-    return NO_KEYS;
-  }
-
-  override *endList(present: ReadonlySet<string>): Generator<CacheDelta> {
-    for (const uid of this.#byUid.keys()) if (!present.has(uid)) yield this.remove(uid);
+    return UNCHANGED;
   }
 
   #release(uid: string): void {

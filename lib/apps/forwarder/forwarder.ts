@@ -21,6 +21,8 @@ export interface ForwarderOptions extends PlanInputs {
   readonly queues: Pick<Queues, 'send'>;
   readonly log: Log;
   readonly timing?: Partial<Timing>;
+  /** How much memory the fingerprints may take. No limit when absent. */
+  readonly maxCacheBytes?: number | undefined;
 }
 
 /** For each queue: about 3 MB of keys. */
@@ -28,6 +30,12 @@ const SEND_BUFFER_CAPACITY = 10_000;
 const FAILURES_BEFORE_GIVING_UP = 3;
 /** Well inside a pod's default grace period of 30 s. */
 const FLUSH_MS = 10_000;
+
+const OUT_OF_ROOM: Note = {
+  reason: 'Degraded',
+  message:
+    "the forwarder has no memory for more objects, so it sends every event of those and may miss their deletion; raise the chart's forwarder.resources.limits.memory",
+};
 
 /** Turns one cluster's changes into keys on the queues. It starts at once, and only ever reads the cluster. */
 export class Forwarder {
@@ -50,7 +58,7 @@ export class Forwarder {
       pendingKeys: () => this.#sendBuffer.size,
       watches: () => this.#watches.all.length,
       unhealthyWatches: () => this.#watches.unhealthy.length,
-      trackedObjects: () => this.#watches.all.flatMap(({ caches }) => caches).reduce((sum, { size }) => sum + size, 0),
+      trackedObjects: () => this.#watches.caches.reduce((sum, { size }) => sum + size, 0),
     });
     const sendBuffer = new SendBuffer({ ...timing, queues, log, metrics, capacity: SEND_BUFFER_CAPACITY });
     const services = { connection, sendBuffer, metrics, log, timing, server: { streamsLists: true } };
@@ -59,7 +67,7 @@ export class Forwarder {
     this.#options = options;
     this.#timing = timing;
     this.#sendBuffer = sendBuffer;
-    this.#watches = new ReflectorSet(services);
+    this.#watches = new ReflectorSet(services, options.maxCacheBytes);
     this.#watchManager = new WatchManager(options, services, this.#watches);
     this.#planning = this.#watchManager.run(this.#stopped.signal);
     this.#ticker = setInterval(() => this.#tick(), Math.min(1000, timing.heartbeatMs));
@@ -84,7 +92,13 @@ export class Forwarder {
           (watch) => isDenied(watch) && watch.caches.some(({ subscription }) => subscription.id.startsWith(`${key}/`)),
         )
         .map(({ name }) => ({ reason: 'NotGranted', message: `watching ${name} is not granted` }));
-    return this.#watchManager.plan && reportOf(this.#watchManager.plan, denied);
+    const full = (key: string): Note[] =>
+      this.#watches.caches.some(
+        ({ subscription, hasOverflowed }) => hasOverflowed && subscription.id.startsWith(`${key}/`),
+      )
+        ? [OUT_OF_ROOM]
+        : [];
+    return this.#watchManager.plan && reportOf(this.#watchManager.plan, (key) => [...full(key), ...denied(key)]);
   }
 
   /** Waits until everything has listed or keeps failing, and returns the problems that remain. It goes on trying. */
@@ -142,7 +156,8 @@ export class Forwarder {
   #tell({ settingsProblem, features }: ForwarderReport): void {
     const { log } = this.#options;
     const notes = Object.entries(features).flatMap(([key, { notes }]) => notes.map((note) => `${key}: ${note}`));
-    for (const note of notes) if (!this.#told.has(note)) log.info(note);
+    for (const note of notes)
+      if (!this.#told.has(note)) log[note.endsWith(OUT_OF_ROOM.message) ? 'error' : 'info'](note);
     if (settingsProblem && !this.#told.has(settingsProblem)) log.error(settingsProblem);
     this.#told = new Set(settingsProblem ? [settingsProblem, ...notes] : notes);
   }

@@ -15,7 +15,12 @@ export interface ForwardOptions extends EndpointOptions {
   readonly address?: string;
   /** Milliseconds. */
   readonly resync?: number;
+  readonly memoryLimit?: number;
 }
+
+const MIB = 2 ** 20;
+/** What the process needs besides its caches, and the least that those get. */
+const [PROCESS_MIB, MIN_CACHE_MIB] = [80, 2];
 
 /** `ashore forward`: calls `interrupted` once it has started, and runs until that resolves. */
 export async function serveForwarder(options: ForwardOptions, interrupted: () => Promise<unknown>): Promise<void> {
@@ -32,6 +37,7 @@ export async function serveForwarder(options: ForwardOptions, interrupted: () =>
     features: FEATURES,
     settingsFile,
     timing: { resyncMs },
+    maxCacheBytes: options.memoryLimit && Math.max(MIN_CACHE_MIB, options.memoryLimit - PROCESS_MIB) * MIB,
   });
   try {
     const server = await serveProbes(forwarder, options.port, options.address);

@@ -17,6 +17,16 @@ export function parseJson<T>(text: string): T {
   return JSON.parse(text, LONG_NUMBER.test(text) ? keepLongIntegers : undefined);
 }
 
+/**
+ * They are half of a workload's JSON, and most of the time to parse it. The API server writes them last in the metadata,
+ * and with no list inside. Any other text stays as it is.
+ */
+export function withoutManagedFields(text: string): string {
+  const from = text.indexOf(',"managedFields":[');
+  const to = from === -1 ? -1 : text.indexOf(']', from);
+  return to !== -1 && text.startsWith(']},"spec":{', to) ? text.slice(0, from) + text.slice(to + 1) : text;
+}
+
 const [NEWLINE, QUOTE, BACKSLASH, OPEN_BRACE, CLOSE_BRACE, OPEN_BRACKET, CLOSE_BRACKET] = Buffer.from('\n"\\{}[]');
 
 /** Splits a watch into its lines. */
@@ -49,6 +59,8 @@ export async function* splitList(chunks: AsyncIterable<Buffer>): AsyncGenerator<
 }
 
 const ITEM_DEPTH = 2;
+/** Inside an item: all up to the next brace that matters, or to a string that this chunk does not end. It cannot fail. */
+const PASSED_OVER = /[^"{}]*(?:(?:"[^"\\]*(?:\\.[^"\\]*)*"|\{\})[^"{}]*)*/y;
 
 class ListScanner {
   readonly envelope: number[] = [];
@@ -60,9 +72,17 @@ class ListScanner {
 
   feed(chunk: Buffer): string[] {
     const items: string[] = [];
+    const text = chunk.toString('latin1');
     let start = 0;
     for (let at = 0; at < chunk.length; at++) {
-      // Most of a list is text inside items, and this loop passes over it with less to do.
+      // A regular expression is compiled to machine code even where JavaScript is not.
+      if (this.#inItems && this.#depth > ITEM_DEPTH && !this.#inString) {
+        PASSED_OVER.lastIndex = at;
+        PASSED_OVER.test(text);
+        at = PASSED_OVER.lastIndex;
+        if (at === chunk.length) break;
+      }
+      // The rest of a string that began in an earlier chunk.
       if (this.#inString && this.#inItems && !this.#escaped) {
         while (at < chunk.length - 1 && chunk[at] !== QUOTE && chunk[at] !== BACKSLASH) at++;
       }

@@ -3,7 +3,7 @@ import type { Ref } from '../../base/references.ts';
 import type { ApiRequest, Connection } from './connection.ts';
 import { Discovery } from './discovery.ts';
 import { ApiError, ignoreStatus } from './errors.ts';
-import { parseJson, splitLines, splitList } from './json.ts';
+import { parseJson, splitLines, splitList, withoutManagedFields } from './json.ts';
 import { apiVersionOf, type KubeObject, type Resource } from './objects.ts';
 import { collectionPath, objectPath } from './paths.ts';
 
@@ -13,6 +13,8 @@ export interface ListScope {
   readonly labelSelector?: string | undefined;
   readonly fieldSelector?: string | undefined;
   readonly metadataOnly?: boolean | undefined;
+  /** The objects may then come without them. */
+  readonly ignoresManagedFields?: boolean | undefined;
 }
 
 export interface PageOptions extends ListScope {
@@ -117,7 +119,7 @@ export class KubeReader {
       signal: this.#signal,
       idleMs,
     });
-    return watchEvents(resource, body);
+    return watchEvents(resource, body, options);
   }
 
   protected async request<T>(request: ApiRequest): Promise<T> {
@@ -139,7 +141,7 @@ export class KubeReader {
     const items = splitList(body);
     try {
       let next = await items.next();
-      for (; !next.done; next = await items.next()) yield typed(resource, parseJson<T>(next.value));
+      for (; !next.done; next = await items.next()) yield typed(resource, parseJson<T>(trimmed(next.value, options)));
       const { metadata } = parseJson<{ metadata: PageEnd }>(next.value);
       const { resourceVersion, remainingItemCount } = metadata;
       // Lists of custom resources end with an empty token rather than none.
@@ -154,18 +156,26 @@ export class KubeReader {
  * Sets `apiVersion` and `kind`. List items lack them, and metadata-only objects have those of PartialObjectMetadata.
  */
 function typed<T extends KubeObject>(resource: Resource, object: T): T {
-  return Object.assign(object, { apiVersion: apiVersionOf(resource), kind: resource.kind });
+  const type = { apiVersion: apiVersionOf(resource), kind: resource.kind };
+  // They come first, so that an object has the same JSON in a list and in a watch.
+  return { ...type, ...object, ...type };
 }
 
-async function* watchEvents(resource: Resource, body: AsyncIterable<Buffer>): AsyncGenerator<WatchEvent> {
+const trimmed = (text: string, { ignoresManagedFields }: ListScope): string =>
+  ignoresManagedFields ? withoutManagedFields(text) : text;
+
+async function* watchEvents(
+  resource: Resource,
+  body: AsyncIterable<Buffer>,
+  scope: ListScope,
+): AsyncGenerator<WatchEvent> {
   for await (const line of splitLines(body)) {
-    const event = parseEvent(line);
+    const event = parseEvent(trimmed(line, scope));
     if (event.type === 'ERROR') {
       const { code = 500, message, details } = event.object;
       throw new ApiError(code, `watch of ${resource.plural}: ${code} ${message}`, details?.retryAfterSeconds);
     }
-    typed(resource, event.object);
-    yield event;
+    yield { type: event.type, object: typed(resource, event.object) };
   }
 }
 

@@ -1,4 +1,5 @@
 import { remember } from '../../base/collections.ts';
+import { ignoreStatus } from '../../clients/kube/errors.ts';
 import { controllerOf, groupOf, type KubeObject } from '../../clients/kube/objects.ts';
 import type { KubeReader } from '../../clients/kube/reader.ts';
 import { PODS } from '../../clients/kube/resources.ts';
@@ -6,6 +7,8 @@ import { type Pod, summarisePod } from './pod.ts';
 import { isWorkloadKind, type WorkloadRef, type WorkloadSettings, workloadId } from './workloads.ts';
 
 const MAX_CHAIN_LENGTH = 16;
+/** From this many of one kind, a list is cheaper than a read of each, even if it has several times as many. */
+const [MANY, LISTED_PER_WANTED] = [20, 4];
 
 /** Reads one namespace's pods and controllers, each at most once. */
 export class Owners {
@@ -33,6 +36,27 @@ export class Owners {
         isWorkloadKind(this.#settings, group, kind) && (await this.#kube.discovery.preferred(group, kind));
       return resource ? this.#kube.get(resource, place) : undefined;
     });
+  }
+
+  /** Lists these and their controllers where they are many. Whatever a list lacks, or may not list, is read later. */
+  async preload(refs: readonly WorkloadRef[]): Promise<void> {
+    const unknown = refs.filter(
+      (ref) =>
+        ref.kind !== 'Pod' &&
+        isWorkloadKind(this.#settings, ref.group, ref.kind) &&
+        !this.#objects.has(workloadId(ref)),
+    );
+    for (const same of Map.groupBy(unknown, ({ group, kind }) => `${kind}.${group}`).values()) {
+      const [{ group, kind }, names] = [same[0] as WorkloadRef, new Set(same.map(({ name }) => name))];
+      const resource = names.size >= MANY && (await this.#kube.discovery.preferred(group, kind));
+      if (!resource) continue;
+      const scope = { namespace: this.#namespace, limit: names.size * LISTED_PER_WANTED, ignoresManagedFields: true };
+      const page = await ignoreStatus([403], this.#kube.page(resource, scope));
+      const wanted = page?.items.filter(({ metadata }) => names.has(metadata.name)) ?? [];
+      for (const object of wanted) this.learn({ group, kind, name: object.metadata.name }, object);
+      const owners = wanted.flatMap((object) => controllerOf(object) ?? []);
+      await this.preload(owners.map(({ apiVersion, kind, name }) => ({ group: groupOf(apiVersion), kind, name })));
+    }
   }
 
   /** Caches an object that came from a list, to save reading it again. */

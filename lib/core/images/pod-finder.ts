@@ -56,7 +56,8 @@ export class PodFinder {
   }
 
   async #listOnce(labelSelector: string | undefined, notOlderThan?: string): Promise<void> {
-    for await (const pod of this.#kube.list<Pod>(PODS, { namespace: this.#namespace, labelSelector, notOlderThan })) {
+    const scope = { namespace: this.#namespace, labelSelector, notOlderThan, ignoresManagedFields: true };
+    for await (const pod of this.#kube.list<Pod>(PODS, scope)) {
       this.keepIfPod(summarisePod(pod));
       this.#listed.add(labelHintOf(pod)?.labelSet).add(controllerOf(pod)?.uid);
     }

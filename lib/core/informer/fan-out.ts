@@ -1,6 +1,6 @@
 import { remember } from '../../base/collections.ts';
 import type { ReconcileRequest } from '../../clients/queue/queue-spec.ts';
-import type { FingerprintCache } from './fingerprint-cache.ts';
+import type { Cache } from './cache.ts';
 import type { QueueBuffer } from './queue-buffer.ts';
 import type { SendBuffer } from './send-buffer.ts';
 
@@ -10,17 +10,17 @@ import type { SendBuffer } from './send-buffer.ts';
  * fingerprints, so a later list finds what was created, changed or deleted meanwhile.
  */
 export class FanOut {
-  readonly #caches: readonly FingerprintCache[];
+  readonly #caches: readonly Cache[];
   readonly #sendBuffer: SendBuffer;
   readonly #stopped: AbortSignal;
   readonly #relist: () => void;
   /** The buffers that each cache has sent to. */
-  readonly #buffers = new Map<FingerprintCache, Set<QueueBuffer>>();
+  readonly #buffers = new Map<Cache, Set<QueueBuffer>>();
   /** The suspended caches whose queue has not recovered yet. */
-  readonly #awaited = new Set<FingerprintCache>();
-  #active: readonly FingerprintCache[];
+  readonly #awaited = new Set<Cache>();
+  #active: readonly Cache[];
 
-  constructor(caches: readonly FingerprintCache[], sendBuffer: SendBuffer, stopped: AbortSignal, relist: () => void) {
+  constructor(caches: readonly Cache[], sendBuffer: SendBuffer, stopped: AbortSignal, relist: () => void) {
     this.#caches = caches;
     this.#sendBuffer = sendBuffer;
     this.#stopped = stopped;
@@ -29,25 +29,28 @@ export class FanOut {
   }
 
   /** The caches that are not suspended. No other may be updated. */
-  get active(): readonly FingerprintCache[] {
+  get active(): readonly Cache[] {
     return this.#active;
   }
 
   /** Call this before each list, because a cache can only resume with a whole list. */
   beginList(): void {
     this.#active = this.#caches.filter((cache) => !this.#awaited.has(cache));
+    for (const cache of this.#active) cache.beginList();
   }
 
-  add(cache: FingerprintCache, requests: readonly ReconcileRequest[]): void {
+  /** `isNews` for a watch's event. The keys of a list are never sent alone. */
+  add(cache: Cache, requests: readonly ReconcileRequest[], isNews = false): void {
     for (const request of requests) {
       const buffer = this.#sendBuffer.of(request.queue);
       remember(this.#buffers, cache, () => new Set()).add(buffer);
-      buffer.add(request);
+      buffer.add(request, isNews);
     }
   }
 
   /** Resolves once every active cache has room for more keys. */
-  waitForCapacity(signal: AbortSignal): Promise<void> {
+  waitForCapacity(signal: AbortSignal): Promise<void> | undefined {
+    if (!this.#sendBuffer.isAnyFull) return undefined;
     return this.#sendBuffer.until(() => {
       const stuck = this.#active.filter((cache) => this.#isStuck(cache));
       if (stuck.length < this.#active.length) for (const cache of stuck) this.#suspend(cache);
@@ -55,7 +58,7 @@ export class FanOut {
     }, signal);
   }
 
-  #suspend(cache: FingerprintCache): void {
+  #suspend(cache: Cache): void {
     this.#active = this.#active.filter((each) => each !== cache);
     this.#awaited.add(cache);
     const resume = (): void => {
@@ -65,11 +68,11 @@ export class FanOut {
     this.#sendBuffer.until(() => !this.#isStuck(cache), this.#stopped).then(resume, () => undefined);
   }
 
-  #isStuck(cache: FingerprintCache): boolean {
+  #isStuck(cache: Cache): boolean {
     return this.#sendsTo(cache, ({ isFull, isFailing }) => isFull && isFailing);
   }
 
-  #sendsTo(cache: FingerprintCache, matches: (buffer: QueueBuffer) => boolean): boolean {
+  #sendsTo(cache: Cache, matches: (buffer: QueueBuffer) => boolean): boolean {
     return this.#buffers.get(cache)?.values().some(matches) ?? false;
   }
 }

@@ -1,33 +1,40 @@
-import { remember } from '../../base/collections.ts';
-import { hashOf } from '../../base/hash.ts';
+import { type Digest, digestOf, WordTable } from '../../base/word-table.ts';
 import type { KubeObject } from '../../clients/kube/objects.ts';
 import type { ReconcileRequest } from '../../clients/queue/queue-spec.ts';
+import { type Cache, type CacheDelta, UNCHANGED } from './cache.ts';
+import { SharedRequests } from './shared-requests.ts';
 import type { Change, Subscription } from './subscription.ts';
 
-const HASH_LENGTH = hashOf(null).length;
-const MAX_RECENT = 64;
-const UNCHANGED: CacheDelta = { differs: false, requests: [] };
-
-export interface CacheDelta {
-  /** Whether the object differs from what was known. */
-  readonly differs: boolean;
-  readonly requests: readonly ReconcileRequest[];
-}
+/** The first two have two words each. `LIST` is the last list that had the object. */
+const [FINGERPRINT, REQUESTS, LIST] = [0, 2, 4];
 
 /** One subscription's cache. For each UID it holds a fingerprint and the keys to queue, and never the object. */
-export class FingerprintCache {
+export class FingerprintCache implements Cache {
   readonly subscription: Subscription;
-  readonly #entries = new Map<string, string>();
-  /** Replicas have equal entries and arrive close together, so they can share one string. */
-  readonly #recent = new Map<string, string>();
+  readonly #hasRoom: () => boolean;
+  readonly #entries = new WordTable(5);
+  readonly #requests = new SharedRequests();
+  #list = 0;
   #hasListed = false;
+  /** Since the last whole list that fitted: whether an object was left out, and whether this list has left one out. */
+  #overflow = { ever: false, now: false };
 
-  constructor(subscription: Subscription) {
+  /** While `hasRoom` is false, no more objects are kept. Each event for one of those then counts as a change. */
+  constructor(subscription: Subscription, hasRoom: () => boolean = () => true) {
     this.subscription = subscription;
+    this.#hasRoom = hasRoom;
   }
 
   get size(): number {
     return this.#entries.size;
+  }
+
+  get bytes(): number {
+    return this.#entries.bytes + this.#requests.bytes;
+  }
+
+  get hasOverflowed(): boolean {
+    return this.#overflow.ever;
   }
 
   update(object: KubeObject, isResync = false): CacheDelta {
@@ -36,47 +43,72 @@ export class FingerprintCache {
   }
 
   deleted(object: KubeObject): CacheDelta {
-    if (!this.subscription.deletionsOnly) return this.#versioned(this.remove(object.metadata.uid), object);
-    return { differs: true, requests: this.subscription.observe(object)?.requests ?? [] };
+    const row = this.#entries.find(digestOf(object.metadata.uid));
+    if (row !== undefined) return this.#versioned(this.#remove(row), object);
+    if (!this.subscription.deletionsOnly && !this.hasOverflowed) return UNCHANGED;
+    const requests = this.#on('deleted', this.subscription.observe(object)?.requests ?? []);
+    return this.#versioned({ differs: true, requests }, object);
+  }
+
+  beginList(): void {
+    this.#list++;
+    this.#overflow.now = false;
+  }
+
+  *endList(): Generator<CacheDelta> {
+    const entries = this.#entries;
+    const gone: Digest[] = [];
+    entries.forEach((row) => void (entries.get(row, LIST) !== this.#list && gone.push(entries.keyAt(row))));
+    for (const uid of gone) yield this.#remove(entries.find(uid) as number);
+    this.#hasListed = true;
+    this.#overflow.ever = this.#overflow.now;
   }
 
   #versioned(delta: CacheDelta, { metadata }: KubeObject): CacheDelta {
-    if (!this.subscription.sendsVersion) return delta;
+    if (!this.subscription.sendsVersion || delta.requests.length === 0) return delta;
     return { ...delta, requests: delta.requests.map((request) => ({ ...request, after: metadata.resourceVersion })) };
   }
 
   #compare(object: KubeObject, isResync: boolean): CacheDelta {
-    const { uid } = object.metadata;
+    const [entries, uid] = [this.#entries, digestOf(object.metadata.uid)];
+    const known = entries.find(uid);
+    if (known !== undefined) entries.set(known, LIST, this.#list);
     const observation = this.subscription.observe(object);
-    if (!observation) return this.remove(uid);
+    if (!observation) return known === undefined ? UNCHANGED : this.#remove(known);
 
-    const before = this.#entries.get(uid);
-    // `join` makes one flat string. With `+`, V8 would keep both parts and a node that links them.
-    const entry = [hashOf(observation.fingerprint), JSON.stringify(observation.requests)].join('');
-    if (entry === before) return { differs: false, requests: isResync ? this.#on('resync', observation.requests) : [] };
+    const json = JSON.stringify(observation.requests);
+    // An object's fields always come in one order, so they need no sorting.
+    const fingerprint = digestOf(JSON.stringify(observation.fingerprint) + json);
+    if (known !== undefined && fingerprint.every((word, at) => word === entries.get(known, FINGERPRINT + at)))
+      return { differs: false, requests: isResync ? this.#on('resync', observation.requests) : [] };
 
-    if (this.#recent.size >= MAX_RECENT) this.#recent.clear();
-    const shared = remember(this.#recent, entry, () => entry);
-    this.#entries.set(uid, shared);
-    if (before !== undefined)
-      return { differs: true, requests: this.#on('changed', [...requestsOf(before), ...observation.requests]) };
-    return {
-      differs: this.#hasListed,
-      requests: this.#on(this.#hasListed ? 'created' : 'listed', observation.requests),
-    };
+    if (known !== undefined) {
+      const before = this.#release(known);
+      this.#keep(known, fingerprint, json);
+      return { differs: true, requests: this.#on('changed', [...before, ...observation.requests]) };
+    }
+    const isNew = !this.#hasListed || !this.hasOverflowed;
+    if (this.#hasRoom()) this.#keep(entries.add(uid), fingerprint, json);
+    else this.#overflow = { ever: true, now: true };
+    const changes: readonly Change[] = !this.#hasListed ? ['listed'] : isNew ? ['created'] : ['created', 'changed'];
+    const change = changes.find((each) => this.subscription.enqueueOn?.includes(each) ?? true);
+    return { differs: this.#hasListed && isNew, requests: change ? this.#on(change, observation.requests) : [] };
   }
 
-  remove(uid: string): CacheDelta {
-    const before = this.#entries.get(uid);
-    if (before === undefined) return UNCHANGED;
-    this.#entries.delete(uid);
-    return { differs: true, requests: this.#on('deleted', requestsOf(before)) };
+  #keep(row: number, fingerprint: Digest, json: string): void {
+    const id = digestOf(json);
+    this.#requests.hold(id, json);
+    for (const [field, word] of [...fingerprint, ...id, this.#list].entries()) this.#entries.set(row, field, word);
   }
 
-  /** Call this after a complete list. Any cached object that the list lacked was deleted while we were not watching. */
-  *endList(present: ReadonlySet<string>): Generator<CacheDelta> {
-    for (const uid of this.#entries.keys()) if (!present.has(uid)) yield this.remove(uid);
-    this.#hasListed = true;
+  #release(row: number): ReconcileRequest[] {
+    return this.#requests.release([this.#entries.get(row, REQUESTS), this.#entries.get(row, REQUESTS + 1)]);
+  }
+
+  #remove(row: number): CacheDelta {
+    const requests = this.#release(row);
+    this.#entries.remove(row);
+    return { differs: true, requests: this.#on('deleted', requests) };
   }
 
   #on(change: Change, requests: readonly ReconcileRequest[]): readonly ReconcileRequest[] {
@@ -84,8 +116,4 @@ export class FingerprintCache {
     this.subscription.onChange?.(change);
     return requests;
   }
-}
-
-function requestsOf(entry: string): ReconcileRequest[] {
-  return JSON.parse(entry.slice(HASH_LENGTH));
 }

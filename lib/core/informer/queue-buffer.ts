@@ -1,7 +1,8 @@
+import { setImmediate } from 'node:timers/promises';
 import { backoffMs, pause } from '../../base/backoff.ts';
 import { messageOf } from '../../base/errors.ts';
 import { laterVersion } from '../../clients/kube/objects.ts';
-import { batchKeys } from '../../clients/queue/message.ts';
+import { batchKeys, MAX_KEYS } from '../../clients/queue/message.ts';
 import type { ReconcileRequest } from '../../clients/queue/queue-spec.ts';
 import { type Queues, withDeduplicationId } from '../../clients/queue/queues.ts';
 import type { Log } from '../../clients/telemetry/log.ts';
@@ -11,7 +12,7 @@ export interface BufferOptions {
   readonly queues: Pick<Queues, 'send'>;
   readonly log: Log;
   readonly metrics: Pick<ForwarderMetrics, 'messages' | 'keys' | 'sendFailures'>;
-  /** How long keys are collected, so that duplicates merge and messages fill. */
+  /** How long keys are collected, so that duplicates merge and messages fill. A quiet key does not wait. */
   readonly windowMs: number;
   readonly firstBackoffMs: number;
   /** A queue's buffer is full when this many keys are waiting for it. */
@@ -27,6 +28,8 @@ export class QueueBuffer {
   /** Each request as JSON, mapped to its latest `after`. */
   readonly #waiting = new Map<string, string | undefined>();
   #sending = 0;
+  /** The last round. Its keys are forgotten if they were many, and none is quiet then. */
+  #last: { readonly at: number; readonly keys?: ReadonlySet<string> | undefined } = { at: Number.NEGATIVE_INFINITY };
   #running = false;
   #failures = 0;
   /** Rounds of sending that have begun, and that SQS has accepted in full. */
@@ -53,10 +56,17 @@ export class QueueBuffer {
     return this.#failures > 0;
   }
 
-  add({ after, ...request }: ReconcileRequest): void {
+  add({ after, ...request }: ReconcileRequest, isNews = false): void {
     const json = JSON.stringify(request);
     this.#waiting.set(json, this.#waiting.has(json) ? laterVersion(this.#waiting.get(json), after) : after);
-    if (!this.#running) void this.#run();
+    if (!this.#running) void this.#run(isNews && this.#isQuiet(json));
+  }
+
+  /** However keys arrive, a queue gets about two rounds in a window at most. */
+  #isQuiet(json: string): boolean {
+    const [{ at, keys }, { windowMs }] = [this.#last, this.#options];
+    const sinceMs = performance.now() - at;
+    return sinceMs >= windowMs || (sinceMs >= windowMs / 2 && keys?.has(json) === false);
   }
 
   /** Returns a test of whether SQS has accepted every key added before this call. */
@@ -65,8 +75,10 @@ export class QueueBuffer {
     return () => this.#accepted >= round;
   }
 
-  async #run(): Promise<void> {
+  async #run(isQuiet: boolean): Promise<void> {
     this.#running = true;
+    // Events that came in the same chunk go with the first.
+    if (isQuiet) await setImmediate().then(() => this.#sendRound());
     while (this.#waiting.size > 0 && !this.#closed.aborted) {
       await pause(this.#options.windowMs, this.#closed);
       await this.#sendRound();
@@ -80,6 +92,7 @@ export class QueueBuffer {
     // retry.
     const envelopes = batchKeys(this.#waiting.entries().map(unpack)).map(withDeduplicationId);
     this.#sending = this.#waiting.size;
+    this.#last = { at: performance.now(), keys: this.#sending <= MAX_KEYS ? new Set(this.#waiting.keys()) : undefined };
     this.#waiting.clear();
     this.#begun++;
 

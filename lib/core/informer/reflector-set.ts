@@ -7,10 +7,18 @@ import type { Subscription } from './subscription.ts';
 /** Keeps one watch running for each resource and scope that is subscribed to. */
 export class ReflectorSet {
   readonly #services: ReflectorServices;
-  readonly #watches = new Map<string, Reflector>();
+  readonly #watches = new Map<string, Reflector<FingerprintCache>>();
+  readonly #maxBytes: number;
+  #caches: readonly FingerprintCache[] = [];
 
-  constructor(services: ReflectorServices) {
+  /** `maxBytes` is for all caches together. */
+  constructor(services: ReflectorServices, maxBytes = Number.POSITIVE_INFINITY) {
     this.#services = services;
+    this.#maxBytes = maxBytes;
+  }
+
+  get caches(): readonly FingerprintCache[] {
+    return this.#caches;
   }
 
   get all(): readonly Reflector[] {
@@ -36,6 +44,7 @@ export class ReflectorSet {
       this.#watches.delete(id);
     }
     for (const [id, sharing] of wanted) await this.#ensure(id, sharing, resync);
+    this.#caches = [...this.#watches.values()].flatMap(({ caches }) => caches);
   }
 
   async #ensure(id: string, sharing: readonly Subscription[], resync: boolean): Promise<void> {
@@ -49,8 +58,18 @@ export class ReflectorSet {
     await running?.stop();
     const [{ resource, scope: { namespace, name, labelSelector } = {} }] = sharing as [Subscription];
     const fieldSelector = name && `metadata.name=${name.replace(/[\\,=]/g, '\\$&')}`;
-    const scope = { namespace, labelSelector, fieldSelector, metadataOnly: sharing.every((each) => each.metadataOnly) };
-    const caches = sharing.map((each) => kept.get(each.id) ?? new FingerprintCache(each));
+    const all = (flag: 'metadataOnly' | 'ignoresManagedFields'): boolean => sharing.every((each) => each[flag]);
+    const scope = {
+      namespace,
+      labelSelector,
+      fieldSelector,
+      metadataOnly: all('metadataOnly'),
+      ignoresManagedFields: all('ignoresManagedFields'),
+    };
+    const hasRoom = (): boolean => this.#caches.reduce((sum, { bytes }) => sum + bytes, 0) < this.#maxBytes;
+    const caches = sharing.map(
+      (each) => kept.get(each.id) ?? new FingerprintCache(each, each.onChange ? undefined : hasRoom),
+    );
     this.#watches.set(id, new Reflector(resource, scope, caches, this.#services, resync ? 'resync' : 'start'));
   }
 }

@@ -5,8 +5,8 @@ import { ApiError, hasStatus, TimeoutError, UnreachableError } from '../../clien
 import type { KubeObject, Resource } from '../../clients/kube/objects.ts';
 import { KubeReader, type ListScope, type WatchOptions } from '../../clients/kube/reader.ts';
 import type { Log } from '../../clients/telemetry/log.ts';
+import type { Cache, CacheDelta } from './cache.ts';
 import { FanOut } from './fan-out.ts';
-import type { CacheDelta, FingerprintCache } from './fingerprint-cache.ts';
 import type { ForwarderMetrics } from './metrics.ts';
 import { afterFailure, isExpired, type ListCause, type ReflectorState } from './reflector-state.ts';
 import type { SendBuffer } from './send-buffer.ts';
@@ -28,14 +28,15 @@ export interface Failure {
   readonly count: number;
 }
 
+const LIST_IDLE_MS = 30_000;
 const MIN_WATCH_MS = 1000;
 const TRIAL_WATCH_SECONDS = 2;
 const BACKOFF_RESET_MS = 120_000;
 
 /** Lists and watches one resource, and updates the caches that share it. `#step` is the whole state machine. */
-export class Reflector {
+export class Reflector<Own extends Cache = Cache> {
   readonly name: string;
-  readonly caches: readonly FingerprintCache[];
+  readonly caches: readonly Own[];
   hasListed = false;
   failure: Failure | undefined;
   readonly #resource: Resource;
@@ -51,7 +52,7 @@ export class Reflector {
   constructor(
     resource: Resource,
     scope: ListScope,
-    caches: readonly FingerprintCache[],
+    caches: readonly Own[],
     services: ReflectorServices,
     cause: ListCause,
   ) {
@@ -107,23 +108,21 @@ export class Reflector {
     this.#fanOut.beginList();
     const { metrics, timing } = this.#services;
     const kube = new KubeReader(this.#services.connection, signal);
-    const take = (cache: FingerprintCache, delta: CacheDelta): void => {
+    const take = (cache: Cache, delta: CacheDelta): void => {
       if (delta.differs && cause === 'resync') metrics.missed.inc({ resource: this.name });
       this.#fanOut.add(cache, delta.requests);
     };
-    const present = new Set<string>();
     const see = async (object: KubeObject): Promise<void> => {
-      present.add(object.metadata.uid);
       this.#eachCache((cache) => take(cache, cache.update(object, cause === 'resync')));
       await this.#fanOut.waitForCapacity(signal);
     };
 
     let resourceVersion = await this.#streamList(kube, see);
     if (resourceVersion === undefined) {
-      present.clear();
+      for (const cache of this.#fanOut.active) cache.beginList();
       resourceVersion = await this.#pageList(kube, see);
     }
-    for (const cache of this.#fanOut.active) for (const delta of cache.endList(present)) take(cache, delta);
+    for (const cache of this.#fanOut.active) for (const delta of cache.endList()) take(cache, delta);
 
     metrics.lists.inc({ resource: this.name, cause });
     // A list after a gap queues only what changed, so it does not count as a resync.
@@ -139,10 +138,12 @@ export class Reflector {
     const { server, timing } = this.#services;
     if (!server.streamsLists) return undefined;
     try {
-      for await (const { type, object } of await kube.watch(
-        this.#resource,
-        this.#watchOptions(Math.min(30, timing.watchSeconds)),
-      )) {
+      // A large cluster's list takes minutes. A server that never sends the bookmark is known by its silence.
+      const options = {
+        ...this.#watchOptions(timing.watchSeconds),
+        idleMs: Math.min(LIST_IDLE_MS, timing.watchSeconds * 1000),
+      };
+      for await (const { type, object } of await kube.watch(this.#resource, options)) {
         if (type === 'ADDED') await see(object);
         else if (object.metadata.annotations?.['k8s.io/initial-events-end']) return object.metadata.resourceVersion;
       }
@@ -179,7 +180,7 @@ export class Reflector {
         if (type !== 'BOOKMARK') {
           metrics.events.inc({ resource: this.name });
           this.#eachCache((cache) =>
-            this.#fanOut.add(cache, (type === 'DELETED' ? cache.deleted(object) : cache.update(object)).requests),
+            this.#fanOut.add(cache, (type === 'DELETED' ? cache.deleted(object) : cache.update(object)).requests, true),
           );
           await this.#fanOut.waitForCapacity(signal);
         }
@@ -199,7 +200,7 @@ export class Reflector {
   }
 
   /** An object that one subscription cannot read must not stop the watch, or hide it from the others. */
-  #eachCache(act: (cache: FingerprintCache) => void): void {
+  #eachCache(act: (cache: Cache) => void): void {
     for (const cache of this.#fanOut.active) {
       try {
         act(cache);

@@ -24,6 +24,10 @@ export class SendBuffer {
     return [...this.#buffers.values()].flatMap(({ queue, isFailing }) => (isFailing ? queue : []));
   }
 
+  get isAnyFull(): boolean {
+    return this.#buffers.values().some(({ isFull }) => isFull);
+  }
+
   get isFailing(): boolean {
     return this.failingQueues.length > 0;
   }

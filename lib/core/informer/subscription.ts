@@ -38,6 +38,8 @@ export interface Subscription<T extends KubeObject = KubeObject> {
   readonly scope?: Scope;
   /** `observe` reads nothing but metadata. */
   readonly metadataOnly?: boolean;
+  /** It does not read `metadata.managedFields`, which makes a list of workloads cheaper. */
+  readonly ignoresManagedFields?: boolean;
   /** Every change when absent. */
   readonly enqueueOn?: readonly Change[];
   /**

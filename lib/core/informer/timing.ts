@@ -1,5 +1,5 @@
 export interface Timing {
-  /** How long keys are merged before they are sent. */
+  /** How long keys are merged before they are sent. The first after a quiet time is sent at once. */
   readonly windowMs: number;
   readonly firstBackoffMs: number;
   /** The server is asked to end each watch after 80% to 100% of this time. */

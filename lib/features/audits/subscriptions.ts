@@ -39,6 +39,7 @@ export async function auditSubscriptions(settings: AuditSettings, view: ClusterV
       id: `objects by ${changesWith}${assessments ? ` for ${assessments.kind}` : ''} ${underWaivers(view)}`,
       resource,
       metadataOnly: changesWith !== 'content',
+      ignoresManagedFields: true,
       observe: (object) =>
         isInScope(settings, keyOf(object)) && !looksGenerated(object)
           ? { fingerprint: fingerprintOf(object, changesWith), requests: audit(keyOf(object)) }

@@ -63,6 +63,7 @@ class NamespaceObserver {
 
   async observe(): Promise<ObservedState> {
     const keys = this.#keys;
+    if (this.#isCovered) await this.#owners.preload(keys);
     const followed = await Promise.allSettled(keys.map((key) => this.#limit(() => this.#follow(key))));
     const ownerChains = followed.flatMap((result) => (result.status === 'fulfilled' ? result.value : []));
     const refs = ownerChains.flatMap((ownerChain) => ownerChain.refs);

@@ -24,6 +24,13 @@ export const SCANS_RBAC: readonly PolicyRule[] = [
   allow([forwarder], ['list', 'watch'], [SCANS, ...REPORT_APIS], { check: 'if watched' }),
   allow([reconcileScansQueue], ['get', 'list'], [PODS, NODES]),
   allow([reconcileScansQueue], ['list'], [JOBS]),
+  // It reads them one by one without this.
+  allow(
+    [reconcileScansQueue],
+    ['list'],
+    WORKLOAD_RESOURCES.filter(({ kind }) => kind !== JOBS.kind),
+    { check: 'never' },
+  ),
   allow([reconcileScansQueue], ['get', 'list', 'create', 'patch', 'delete'], [SCANS, ...REPORT_APIS]),
   allow([reconcileScansQueue], ['update'], [SCANS], { subresource: 'status' }),
   // Some clusters require this of whoever sets `blockOwnerDeletion` on a report.

@@ -39,12 +39,12 @@ export const reconcileScans: Controller<WorkloadKey> = featureController({
 
   async prepare(keys, context) {
     const { discovery } = context.kube;
-    const [scans, reportApis] = await Promise.all([
-      discovery.resolve(apiVersionOf(SCANS), SCANS.kind),
-      servedReportApis(discovery),
-    ]);
+    const scans = await discovery.resolve(apiVersionOf(SCANS), SCANS.kind);
     if (!scans) return async () => done;
 
+    const reportApis = servedReportApis(discovery);
+    // Each namespace awaits it beside its own reads. Past the deadline, none does.
+    reportApis.catch(() => undefined);
     const syncer = new ScanSyncer(context);
     const byNamespace = Map.groupBy(keys, ({ namespace }) => namespace);
     const namespaces = new Map<string, Promise<NamespaceState>>();
@@ -75,9 +75,9 @@ async function readNamespace(
   context: ReconcileContext<ScanSettings>,
   namespace: string,
   keys: readonly WorkloadKey[],
-  reportApis: readonly Resource[],
+  served: Promise<readonly Resource[]>,
 ): Promise<NamespaceState> {
-  const observed = await observeNamespace(context, namespace, keys);
+  const [observed, reportApis] = await Promise.all([observeNamespace(context, namespace, keys), served]);
   const workloadsOf = (key: WorkloadKey): readonly Workload[] => {
     const found = observed.get(key);
     return found?.status === 'fulfilled' ? found.value : [];

@@ -52,6 +52,7 @@ export function scanSubscriptions(settings: ScanSettings, view: ClusterView): Su
     id: `pods for ${reportApi?.group}`,
     resource: PODS,
     sendsVersion: true,
+    ignoresManagedFields: true,
     observe(pod) {
       const containers = startedContainers(pod);
       if (containers.length === 0 || !isCovered(pod)) return undefined;

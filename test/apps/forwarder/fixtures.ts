@@ -39,12 +39,18 @@ export function startForwarder(
   target,
   queues,
   namespace,
-  { timing = {}, connection = connect(target), subscriptions = () => [byName(CONFIG_MAPS, namespace)] } = {},
+  {
+    timing = {},
+    maxCacheBytes = undefined,
+    connection = connect(target),
+    subscriptions = () => [byName(CONFIG_MAPS, namespace)],
+  } = {},
 ) {
   const envelopes = [];
   const recording = { send: async (some) => void envelopes.push(...(await queues.send(some).then(() => some))) };
   const forwarder = new Forwarder({
     cluster: 'rig',
+    maxCacheBytes,
     connection,
     queues: recording,
     log: createLog(() => undefined),

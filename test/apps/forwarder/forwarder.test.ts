@@ -237,6 +237,20 @@ describe('watching', () => {
     expect(await forwarder.text()).toContain('cause="subscription"} 1');
   });
 
+  it('says what to raise when it has no room for more objects, and still sends their events', async () => {
+    await put(cluster, 'full', Object.fromEntries(Array.from({ length: 60 }, (_, at) => [`c${at + 10}`, '1'])));
+    forwarder = startForwarder(cluster, sqs.queues, 'full', { maxCacheBytes: 5000 });
+    expect(await forwarder.settled()).toEqual([]);
+    await expect
+      .poll(() => forwarder.heartbeats().at(-1)?.report)
+      .toContain("raise the chart's forwarder.resources.limits.memory");
+    await expect.poll(() => forwarder.woken().length).toBe(60);
+
+    await put(cluster, 'full', { c68: '2' });
+    await cluster.delete(configMap('full', 'c69', ''));
+    await expect.poll(() => forwarder.woken().slice(-4)).toEqual(['c68', 'c68', 'c69', 'c69']);
+  });
+
   it('follows a CRD as it comes and goes, and the settings as they break and mend', async () => {
     const subscriptions = (_settings, view) => {
       const resource = view.find('example.com', 'Widget');
@@ -271,14 +285,14 @@ describe('sending', () => {
   const keysInQueue = async () =>
     (await takeAll(sqs, 'reconcile-scans.fifo')).flatMap(({ Body }) => JSON.parse(Body).keys.map(({ name }) => name));
   const { signal } = new AbortController();
-  function outboxOn(queues) {
+  function outboxOn(queues, windowMs = 5) {
     const counter = { inc: () => undefined };
     const metrics = { messages: counter, keys: counter, sendFailures: counter };
     return new SendBuffer({
       queues,
       metrics,
       log: createLog(() => undefined),
-      windowMs: 5,
+      windowMs,
       firstBackoffMs: 5,
       capacity: 3,
     });
@@ -299,6 +313,15 @@ describe('sending', () => {
     sendBuffer.add(requests('a'));
     await sendBuffer.flushed(signal);
     expect(await keysInQueue()).toEqual(['a']);
+  });
+
+  it('sends a quiet key at once, and merges what follows it', async () => {
+    const sendBuffer = outboxOn(sqs.queues, 3_600_000);
+    const buffer = sendBuffer.of(ECHO.name);
+    buffer.add(requests('a')[0], true);
+    await sendBuffer.flushed(signal);
+    for (const request of requests('a', 'b', 'a')) buffer.add(request, true);
+    expect([await keysInQueue(), buffer.size]).toEqual([['a'], 2]);
   });
 
   it('holds its watches back while SQS is down, and drops nothing', async () => {

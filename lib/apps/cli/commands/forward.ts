@@ -1,4 +1,4 @@
-import { Command, Option } from 'commander';
+import { Command, InvalidArgumentError, Option } from 'commander';
 import type { ForwardOptions } from '../../forwarder/serve.ts';
 import { durationArgument, examples, portArgument } from '../../terminal/arguments.ts';
 import { exitIfInterruptedEarly } from '../early-exit.ts';
@@ -18,6 +18,11 @@ export function forwardCommand(): Command {
     .option('--port <port>', 'for /healthz, /readyz and /metrics', portArgument, 8080)
     .option('--address <ip>', 'to listen on (default: all)')
     .option('--resync <duration>', 'how often everything is listed and announced again (default: 1h)', durationArgument)
+    .addOption(
+      new Option('--memory-limit <MiB>', 'track only as many objects as fit in this, and say so past it')
+        .env('ASHORE_MEMORY_LIMIT_MIB')
+        .argParser(mebibytes),
+    )
     .addHelpText(
       'after',
       examples(
@@ -29,4 +34,9 @@ export function forwardCommand(): Command {
       const { serveForwarder } = await import('../../forwarder/serve.ts');
       await serveForwarder(options, interrupted);
     });
+}
+
+function mebibytes(text: string): number {
+  if (!/^[1-9]\d*$/.test(text.trim())) throw new InvalidArgumentError('Expected a whole number of MiB, such as 128.');
+  return Number(text);
 }

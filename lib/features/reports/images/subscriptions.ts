@@ -42,6 +42,7 @@ export function imageSubscriptions(settings: ReportSettings, view: ClusterView):
   const replicas: Subscription<Pod> = {
     id: 'replicas',
     resource: PODS,
+    ignoresManagedFields: true,
     sendsVersion: true,
     // A list queues their controller already.
     enqueueOn: ['created', 'changed', 'deleted'],
