@@ -1,9 +1,10 @@
 import { rm, writeFile } from 'node:fs/promises';
 import { isBuiltin } from 'node:module';
 import { join } from 'node:path';
-import { build, type Plugin } from 'esbuild';
+import { type BuildOptions, build, type Plugin } from 'esbuild';
 import { pageScript } from '../lib/apps/cli/report/page/script.ts';
 import { licencesOf } from './licences.ts';
+import { oneFirstChunk } from './one-first-chunk.ts';
 
 export const ROOT: string = join(import.meta.dirname, '..');
 
@@ -18,6 +19,10 @@ const requireBuiltins: Plugin = {
     esbuild.onResolve({ filter: /^[a-z][\w:/]*$/ }, ({ path, kind }) =>
       kind === 'import-statement' && isBuiltin(path) ? { path, namespace } : undefined,
     );
+    // esbuild copies a module's own properties, which runs the lazy ones of these two. It leaves inherited ones alone.
+    esbuild.onLoad({ filter: /^(node:)?(util|crypto)$/, namespace }, ({ path }) => ({
+      contents: `module.exports = Object.create(require('${path}'));`,
+    }));
     esbuild.onLoad({ filter: /./, namespace }, ({ path }) => ({ contents: `module.exports = require('${path}');` }));
     // The AWS SDK has an `import()` of this one, for plain HTTP. Such a module must name its exports.
     esbuild.onResolve({ filter: /^node:http$/ }, ({ path, kind }) =>
@@ -57,7 +62,7 @@ const builtPageScript = (inputs: string[]): Plugin => ({
 export async function bundle(entry: string, outdir: string): Promise<void> {
   await rm(outdir, { recursive: true, force: true });
   const inPage: string[] = [];
-  const { metafile } = await build({
+  const options = {
     absWorkingDir: ROOT,
     entryPoints: { index: entry },
     outdir,
@@ -74,14 +79,23 @@ export async function bundle(entry: string, outdir: string): Promise<void> {
     minifyWhitespace: true,
     lineLimit: 200,
     banner: {
-      js: "import{createRequire as __require_from}from'node:module';const require=__require_from(import.meta.url);",
+      js: [
+        "import{createRequire as __require_from}from'node:module';const require=__require_from(import.meta.url);",
+        // zod would compile each schema at its first use, which costs more than it saves on small documents.
+        'globalThis.__zod_globalConfig??={jitless:true};',
+      ].join(''),
     },
     // It has a native module, so the package depends on it. No function imports it.
     external: ['@duckdb/node-api'],
     plugins: [requireBuiltins, onlyMetricTypes, builtPageScript(inPage)],
     metafile: true,
     logLevel: 'warning',
-  });
+  } satisfies BuildOptions;
+  if (entry.startsWith('functions/')) {
+    const draft = await build({ ...options, write: false, logLevel: 'silent' });
+    options.plugins.push(oneFirstChunk(ROOT, draft.metafile, [entry, 'lib/apps/lambda/aws-runtime.ts']));
+  }
+  const { metafile } = await build(options);
   const inputs = Object.keys(metafile.inputs).map((input) => join(ROOT, input));
   await writeFile(join(outdir, 'THIRD-PARTY.txt'), await licencesOf([...inputs, ...inPage]));
 }

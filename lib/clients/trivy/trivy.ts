@@ -1,4 +1,3 @@
-import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { stat } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
@@ -61,7 +60,8 @@ export class Trivy implements TrivyRunner {
   /** Resolves to the start of what it printed; results belong in an `--output` file. Throws `TrivyError`, or the abort's reason. */
   async run({ args, dir, signal, env }: TrivyRun): Promise<TrivyOutput> {
     signal.throwIfAborted();
-    const child = spawn('trivy', args, {
+    // Most functions never start Trivy, and their cold start is shorter without this module.
+    const child = process.getBuiltinModule('node:child_process').spawn('trivy', args, {
       cwd: dir,
       stdio: ['ignore', 'pipe', 'pipe'],
       env: {
