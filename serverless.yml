@@ -199,6 +199,7 @@ functions:
     role: !Sub ${CleanupRole.Arn}
     # For its version, which tells whether a report is stale.
     layers: [!Ref TrivyLambdaLayer]
+    environment: *databases
     timeout: 300
     events:
       - schedule: rate(15 minutes)

@@ -1,10 +1,13 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { startEmbeddedSqs } from '../../lib/apps/host/embedded-sqs.ts';
-import { CONFIG_AUDIT_REPORTS, CONFIG_HASH_LABEL } from '../../lib/core/reports/audits/api.ts';
+import { AUDIT_REPORTS, CONFIG_AUDIT_REPORTS, CONFIG_HASH_LABEL } from '../../lib/core/reports/audits/api.ts';
 import { manifestOf } from '../../lib/core/reports/audits/audited-object.ts';
+import { kindNamed } from '../../lib/core/reports/audits/kinds.ts';
 import { PURGE_STALE } from '../../lib/core/reports/audits/queues.ts';
-import { only, startHost } from '../rig/ashore.ts';
+import { subjectKey } from '../../lib/core/reports/audits/staleness.ts';
+import { only, reconcileOnce, startHost } from '../rig/ashore.ts';
+import { startCluster } from '../rig/cluster.ts';
 import { workload } from '../rig/objects.ts';
 import { output, tempDir } from '../rig/processes.ts';
 import { takeAll } from '../rig/sqs-proxy.ts';
@@ -12,19 +15,21 @@ import { median, secondsFor, until, usageOf } from './measure.ts';
 import { inFlight, podSpec, range } from './population.ts';
 
 const NAMESPACE = 'audited';
-const [MANIFESTS, REPORTS, ROUNDS] = [500, 1500, 3];
+const [MANIFESTS, SMALL, REPORTS, ROUNDS] = [500, 200, 1500, 3];
 const settings = (more = {}) =>
   only({ audits: { kinds: ['ReplicaSet'], namespaces: { include: [NAMESPACE] }, ...more } });
 const countReports = async (cluster) =>
   (await Array.fromAsync(cluster.kube.list(CONFIG_AUDIT_REPORTS, { metadataOnly: true }))).length;
 
-/** From the forwarder's start to the last report, against Trivy alone on files that are already there. */
-export async function auditRate(cluster) {
-  const objects = await inFlight(range(0, MANIFESTS), (at) => {
+function createReplicaSets(cluster, count: number) {
+  return inFlight(range(0, count), (at) => {
     const labels = { app: `service-${at}` };
     const template = { metadata: { labels }, spec: podSpec({ tagged: `registry.example/shop/service-${at}:1.0` }) };
     return cluster.apply(workload('ReplicaSet', NAMESPACE, labels.app, { labels, spec: { template } }));
   });
+}
+
+function secondsOfTrivy(objects) {
   const dir = tempDir();
   mkdirSync(join(dir, 'objects'));
   for (const [at, object] of objects.entries())
@@ -37,9 +42,12 @@ export async function auditRate(cluster) {
     '--format=json',
     '--output=out.json',
   ];
-  const trivySeconds = await secondsFor(() =>
-    output('trivy', ['config', ...flags, '--cache-dir=cache', 'objects'], { cwd: dir }),
-  );
+  return secondsFor(() => output('trivy', ['config', ...flags, '--cache-dir=cache', 'objects'], { cwd: dir }));
+}
+
+/** From the forwarder's start to the last report, against Trivy alone on files that are already there. */
+export async function auditRate(cluster) {
+  const trivySeconds = await secondsOfTrivy(await createReplicaSets(cluster, MANIFESTS));
 
   await cluster.configure(settings());
   const host = await startHost([cluster], { timing: {} });
@@ -54,6 +62,54 @@ export async function auditRate(cluster) {
     auditSeconds,
     trivySeconds,
     auditUsage: usageOf(host.metrics),
+  };
+}
+
+/** A first sync on default settings, and then that of a second cluster with the same objects. Medians. */
+export async function smallAudits() {
+  const clusters = await Promise.all(['first', 'second'].map((name) => startCluster({ name })));
+  for (const cluster of clusters) {
+    await createReplicaSets(cluster, SMALL);
+    await cluster.configure(only({ audits: {} }));
+  }
+  const reportsOf = async (cluster) => (await Promise.all(AUDIT_REPORTS.map((kind) => cluster.list(kind)))).flat();
+  const findingsOf = async (cluster) =>
+    JSON.stringify((await reportsOf(cluster)).map(({ metadata, report }) => [metadata.name, report.checks]));
+  await reconcileOnce([clusters[0]]);
+  const subjects = await inFlight(await reportsOf(clusters[0]), (report) => {
+    const { kind, namespace, name } = subjectKey(report);
+    return clusters[0].kube.get(kindNamed(kind), { namespace, name });
+  });
+
+  async function secondsToSync(cluster, stateDir: string) {
+    await inFlight(await reportsOf(cluster), (report) => cluster.delete(report));
+    const host = await startHost([cluster], { stateDir, timing: {} });
+    const seconds = await secondsFor(() =>
+      Promise.all([host.watch(), until(() => host.metrics.total('ObjectsAudited') >= subjects.length, 'the audits')]),
+    );
+    await host.drained();
+    await host.stop();
+    return seconds;
+  }
+  const [trivy, first, second] = [[], [], []];
+  for (const _ of range(0, ROUNDS)) {
+    const stateDir = tempDir();
+    trivy.push(await secondsOfTrivy(subjects));
+    first.push(await secondsToSync(clusters[0], stateDir));
+    second.push(await secondsToSync(clusters[1], stateDir));
+  }
+  if ((await findingsOf(clusters[0])) !== (await findingsOf(clusters[1])))
+    throw new Error('the clusters have different findings');
+  await Promise.all(clusters.map((cluster) => cluster.stopApiServer()));
+  return {
+    auditSmallVsTrivyBatch: median(trivy) / median(first),
+    auditRepeatVsFirst: median(second) / median(first),
+    auditSmall: {
+      objects: subjects.length,
+      trivySeconds: median(trivy),
+      firstSeconds: median(first),
+      secondSeconds: median(second),
+    },
   };
 }
 

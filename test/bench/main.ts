@@ -13,7 +13,7 @@ import { isolateEnvironment } from '../rig/environment.ts';
 import { stopAll, tempDir } from '../rig/processes.ts';
 import { startRegistry } from '../rig/registry.ts';
 import { admissionLatency } from './admission.ts';
-import { auditRate, purgeRate } from './audits.ts';
+import { auditRate, purgeRate, smallAudits } from './audits.ts';
 import { coldStart } from './cold-start.ts';
 import { exporterMemory } from './exporter.ts';
 import { fleetCosts } from './fleet.ts';
@@ -23,12 +23,13 @@ import { median, say } from './measure.ts';
 import { pageCosts } from './page.ts';
 import { populate, pushImages, range } from './population.ts';
 import { reportCosts } from './reports.ts';
+import { rescanCosts } from './rescans.ts';
 import { eventToWrite, firstConvergence, scansPerDigest, secondsToConverge, secondsToWrite } from './scans.ts';
 import { waiverCost } from './waivers.ts';
 
 const [USUAL, LARGE, ROUNDS] = [1000, 10_000, 5];
 /** These start clusters of their own. The others share one, which grows. */
-const SEPARATE = ['audits', 'exporter', 'reports', 'waivers', 'fleet', 'page', 'largest'];
+const SEPARATE = ['audits', 'exporter', 'reports', 'waivers', 'fleet', 'page', 'largest', 'small-audits', 'rescans'];
 const PARTS = [...SEPARATE, 'cold-start', 'admission', 'converge', 'digests', 'idle', 'events', 'large'];
 const TARGETS = {
   forwarderPeakRssMiB: ['at most', 80],
@@ -44,6 +45,11 @@ const TARGETS = {
   idleWrites: ['at most', 0],
   purgeVsDeleteCeiling: ['at least', 0.8],
   auditVsTrivyBatch: ['at least', 0.6],
+  auditSmallVsTrivyBatch: ['at least', 0.9],
+  auditRepeatVsFirst: ['at most', 0.2],
+  rescanVsTrivyLoop: ['at least', 2],
+  databaseDownloads: ['at most', 1],
+  rescanIdleWrites: ['at most', 0],
   coldStartVsClientNode: ['at most', 1],
   admissionP99Ms: ['at most', 10],
   exporterRssVsLimit: ['at most', 1],
@@ -88,6 +94,8 @@ async function measure(parts: readonly string[]) {
   await part('waivers', waiverCost);
   await part('fleet', fleetCosts);
   await part('page', pageCosts);
+  await part('small-audits', smallAudits);
+  await part('rescans', rescanCosts);
   await part('largest', () => largestForwarder(image));
   if (parts.every((name) => SEPARATE.includes(name))) return figures;
 

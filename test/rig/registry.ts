@@ -151,6 +151,9 @@ export async function startRegistry({
       });
       return `${host}/${name}:2`;
     },
+    /** How often the archive of a database was fetched. */
+    databaseDownloads: (name = 'trivy-db') =>
+      state.requests.filter((line) => line.startsWith(`GET /v2/${name}/blobs/`)).length,
     /** How often this image's manifest was fetched. */
     pulls: ({ digest }: Pick<Image, 'digest'>) =>
       state.requests.filter((line) => line.startsWith('GET') && line.endsWith(`/manifests/${digest}`)).length,

@@ -1,11 +1,10 @@
 import * as z from 'zod';
-import type { ClusterContext, ReconcileContext } from '../../core/controller/cluster-context.ts';
 import { MAX_CAUSES, type Rescan, type RescanProgress, rescanChosen } from '../../core/images/rescan.ts';
 import { reportSection, writesKind } from '../../core/reports/settings.ts';
-import type { FeatureSettings, Section } from '../../core/settings/section.ts';
 import { chooseScans, scanSection } from '../../features/scans/index.ts';
+import { enforcing } from '../cleanup/follow-database.ts';
+import { chooseReports, whyUnreported } from '../cleanup/rescan-reports.ts';
 import type { ClusterAction } from './cluster-action.ts';
-import { chooseReports, whyUnreported } from './rescan-reports.ts';
 
 export type RescanAnswer = RescanProgress | { readonly skipped: 'paused' | 'off' | 'observe' };
 
@@ -43,15 +42,6 @@ export const rescanAction: ClusterAction<Rescan & { readonly request: boolean },
     return sumOf([progress, { total: causes.length, updated: 0, failed: causes.length, findings: 0, causes }]);
   },
 };
-
-async function enforcing<S extends FeatureSettings>(
-  clusterContext: ClusterContext,
-  section: Section<S>,
-): Promise<ReconcileContext<S> | undefined> {
-  if ((await clusterContext.settings()).stops(section)) return undefined;
-  const context = await clusterContext.forFeature(section);
-  return context.settings.mode === 'enforce' ? context : undefined;
-}
 
 /** Scans and reports show the same findings, so those are taken from the first that has objects. */
 function sumOf(parts: readonly RescanProgress[]): RescanProgress {

@@ -8,6 +8,7 @@ import { unparkKeys } from '../../core/controller/parked-keys.ts';
 import { reportTerminal } from '../../core/controller/report-terminal.ts';
 import { done, type Result } from '../../core/controller/result.ts';
 import { FEATURES } from '../registry/features.ts';
+import { followDatabase } from './follow-database.ts';
 import { recordHealth, refreshHealth } from './health.ts';
 import { receiveHeartbeat } from './heartbeats.ts';
 import { describeFailure, type ResyncFailure, resyncFeatures } from './resync.ts';
@@ -28,6 +29,10 @@ async function cleanUp(clusterContext: ClusterContext, key: ResyncKey): Promise<
   const { items, succeeded, failures, settingsProblem } = await resyncFeatures(clusterContext, wanted);
   await runtime.queues.enqueue(items.map(({ request }) => request));
 
+  if (key.features === undefined)
+    await followDatabase(clusterContext).catch((error: unknown) =>
+      log.warn('the next cleanup will ask for a rescan with the new advisories', { cause: messageOf(error) }),
+    );
   if (settingsProblem) await reportTerminal(settingsProblem, clusterContext);
   const { lasting = [], passing = [] } = Object.groupBy(failures, (each) =>
     needsPerson(each) ? 'lasting' : 'passing',

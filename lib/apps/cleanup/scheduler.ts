@@ -7,7 +7,8 @@ import { checked } from '../../base/schema.ts';
 import { requireMember } from '../../clients/fleet/fleet.ts';
 import { requestFor } from '../../clients/queue/queue-spec.ts';
 import { cleanupQueue } from '../../core/controller/cleanup-queue.ts';
-import type { Invocation } from '../../core/controller/runtime.ts';
+import type { Invocation, Runtime } from '../../core/controller/runtime.ts';
+import { noticeNewBuild } from '../../core/images/database.ts';
 import { countSilentClusters } from './heartbeats.ts';
 import { inCluster } from './in-cluster.ts';
 import { resyncCluster } from './resync.ts';
@@ -15,6 +16,7 @@ import { resyncCluster } from './resync.ts';
 const payloadSchema = z.strictObject({ cluster: z.string().optional(), dryRun: z.boolean().default(false) });
 
 const LISTED_PER_CLUSTER = 50;
+const MIRROR_MS = 30_000;
 
 /** Queues a resync of one cluster or of all. With `dryRun`, it returns what each resync would do instead. */
 export async function scheduleResyncs(payload: object, invocation: Invocation): Promise<object> {
@@ -27,6 +29,7 @@ export async function scheduleResyncs(payload: object, invocation: Invocation): 
       await pLimit(16).map(clusters, async (cluster) => [cluster, await preview(cluster, limit, invocation)]),
     );
   }
+  if (named === undefined) await lookAtMirror(invocation.runtime);
   // Each cluster has a FIFO group of its own, so one that is down delays no other.
   await queues.enqueue(clusters.map((cluster) => requestFor(cleanupQueue, cluster, { type: 'cleanup' })));
   if (named === undefined) {
@@ -44,5 +47,17 @@ async function preview(cluster: string, limit: number | undefined, invocation: I
     return { ...report, chores: report.chores.slice(0, limit) };
   } catch (error) {
     return { problems: [messageOf(error)] };
+  }
+}
+
+/** Each cluster's cleanup then has what it runs matched against a new build. */
+async function lookAtMirror(runtime: Runtime): Promise<void> {
+  try {
+    await noticeNewBuild(
+      runtime,
+      AbortSignal.any([AbortSignal.timeout(MIRROR_MS), ...(runtime.shutdown ? [runtime.shutdown] : [])]),
+    );
+  } catch (error) {
+    runtime.log.warn('cannot tell whether the advisory database has a new build', { cause: messageOf(error) });
   }
 }

@@ -4,6 +4,7 @@ import { cleanupQueue } from '../../core/controller/cleanup-queue.ts';
 import type { ControllerSpec } from '../../core/controller/controller-spec.ts';
 import { RETRY_DELAYS_SECONDS } from '../../core/controller/runtime.ts';
 import { notifyQueue } from '../../core/history/notify-queue.ts';
+import { REGISTRY_STATEMENTS } from '../../core/images/rbac.ts';
 import { FEATURES } from './features.ts';
 
 const NOTIFY_FOLDERS = ['rules', 'outbox', 'deliveries'].map((folder) => `${HISTORY}/${folder}`);
@@ -50,6 +51,8 @@ const CLEANUP: ControllerSpec = {
     ],
     writes: ['heartbeats', 'database', 'health', 'feeds'],
     deletes: ['held'],
+    // It asks a mirror on ECR for the advisory database's digest.
+    statements: REGISTRY_STATEMENTS,
     listsClusters: true,
   },
 };

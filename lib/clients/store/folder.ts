@@ -18,6 +18,14 @@ export function folderBucket(root: string, { mode }: { readonly mode?: number } 
       await writeFile(unfinished, bytes, { flush: isHistory(path) });
       await rename(unfinished, file);
     },
+    async create(path, bytes) {
+      const file = join(root, path);
+      await mkdir(dirname(file), { recursive: true, mode });
+      return writeFile(file, bytes, { flag: 'wx' }).then(
+        () => true,
+        (error: NodeJS.ErrnoException) => (error.code === 'EEXIST' ? false : Promise.reject(error)),
+      );
+    },
     remove: (path) => rm(join(root, path), { force: true }),
     async *list(folder) {
       for await (const entry of glob('**', { cwd: join(root, folder), withFileTypes: true }))

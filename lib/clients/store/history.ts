@@ -11,6 +11,7 @@ export function withHistory(cache: Bucket, history: Bucket): Bucket {
   return {
     read: (path) => bucketOf(path).read(path),
     write: (path, bytes) => bucketOf(path).write(path, bytes),
+    create: (path, bytes) => bucketOf(path).create(path, bytes),
     remove: (path) => bucketOf(path).remove(path),
     list: (folder) => bucketOf(folder).list(folder),
   };

@@ -10,6 +10,7 @@ export function onDemand(open: () => Promise<Bucket>): Bucket {
   return {
     read: async (path) => (await bucket()).read(path),
     write: async (path, bytes) => (await bucket()).write(path, bytes),
+    create: async (path, bytes) => (await bucket()).create(path, bytes),
     remove: async (path) => (await bucket()).remove(path),
     async *list(folder) {
       yield* (await bucket()).list(folder);

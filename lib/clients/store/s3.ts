@@ -5,6 +5,7 @@ import {
   PutObjectCommand,
   paginateListObjectsV2,
   S3Client,
+  S3ServiceException,
 } from '@aws-sdk/client-s3';
 import { awsConfig } from '../aws/config.ts';
 import type { Bucket } from './store.ts';
@@ -21,6 +22,17 @@ export function s3Bucket(client: S3Client, Bucket: string): Bucket {
       }
     },
     write: async (Key, Body) => void (await client.send(new PutObjectCommand({ Bucket, Key, Body }))),
+    async create(Key, Body) {
+      try {
+        await client.send(new PutObjectCommand({ Bucket, Key, Body, IfNoneMatch: '*' }));
+        return true;
+      } catch (error) {
+        // 409 says that another such write is under way.
+        if (error instanceof S3ServiceException && [409, 412].includes(error.$metadata.httpStatusCode ?? 0))
+          return false;
+        throw error;
+      }
+    },
     remove: async (Key) => void (await client.send(new DeleteObjectCommand({ Bucket, Key }))),
     async *list(folder) {
       for await (const { Contents = [] } of paginateListObjectsV2({ client }, { Bucket, Prefix: `${folder}/` })) {

@@ -7,6 +7,8 @@ import { hashOf } from '../../base/hash.ts';
 export interface Bucket {
   read(path: string): Promise<Uint8Array | undefined>;
   write(path: string, bytes: Uint8Array): Promise<void>;
+  /** Writes only if nothing is there. Of all who try at once, one gets true. */
+  create(path: string, bytes: Uint8Array): Promise<boolean>;
   remove(path: string): Promise<void>;
   /** The paths under a folder, at any depth. */
   list(folder: string): AsyncIterable<string>;

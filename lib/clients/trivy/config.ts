@@ -69,17 +69,24 @@ const CUSTOM_FLAGS = ['--config-check=rego', `--check-namespaces=${CHECK_NAMESPA
 /** Evaluating Rego is mostly allocation: collecting less often saves a fifth of the time. */
 const GO_MEMORY = { GOGC: '400', GOMEMLIMIT: '600MiB' };
 
-const turns = new WeakMap<Trivy, LimitFunction>();
+/** Two runs may go at once. One with custom policies takes both places. */
+const turns = new WeakMap<Trivy, { readonly door: LimitFunction; readonly places: LimitFunction }>();
+
+function inTurn<T>(trivy: Trivy, isAlone: boolean, work: () => Promise<T>): Promise<T> {
+  const { door, places } = remember(turns, trivy, () => ({ door: pLimit(1), places: pLimit(2) }));
+  return isAlone ? door(() => places(() => places(work))) : places(work);
+}
 
 /**
- * One `trivy config` run, with an assessment for each manifest that it could read. Runs take turns, so that no
- * cluster's policies are evaluated while another's objects are on the disk.
+ * One `trivy config` run, with an assessment for each manifest that it could read. No cluster's policies are
+ * evaluated while another's objects are on the disk.
  * Throws `PolicyError` for what a custom policy caused.
  */
 export async function assessManifests(trivy: Trivy, run: ConfigRun): Promise<(Assessment | undefined)[]> {
   const rego = isInUse(run.custom) ? regoFiles(run.custom) : [];
-  const inTurn = remember(turns, trivy, () => pLimit(1));
-  const { output, failure } = await inTurn(() => trivy.inPrivateDir((dir) => runIn(dir, trivy, run, rego)));
+  const { output, failure } = await inTurn(trivy, rego.length > 0, () =>
+    trivy.inPrivateDir((dir) => runIn(dir, trivy, run, rego)),
+  );
   const results = new Map(output.Results?.map((result) => [result.Target, result]));
   const assessments = run.manifests.map((manifest, at) => {
     const result = results.get(`${at}.json`);

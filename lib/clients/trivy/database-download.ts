@@ -26,9 +26,11 @@ export interface Download {
   readonly signal: AbortSignal;
 }
 
+export const mirrorsIn = (list = ''): string[] => list.split(',').flatMap((each) => each.trim() || []);
+
 /** Fetches a database from the first of its mirrors that serves it. The error holds no secret, and has no `cause`. */
 export async function downloadDatabase(trivy: TrivyRunner, download: Download): Promise<void> {
-  const mirrors = (download.mirrors ?? '').split(',').flatMap((each) => each.trim() || []);
+  const mirrors = mirrorsIn(download.mirrors);
   const problems: string[] = [];
   for (const repository of mirrors.length > 0 ? mirrors : ['']) {
     const problem = await tryRepository(trivy, download, repository);

@@ -1,7 +1,7 @@
 import { mkdir, mkdtemp, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf } from '../../base/errors.ts';
-import { DatabaseCopy, type DatabaseLayout, type Inspection, isWholeSqlite } from './database-copy.ts';
+import { DatabaseCopy, type DatabaseLayout, type Inspection, isWholeSqlite, type Metadata } from './database-copy.ts';
 import { ANONYMOUS, downloadDatabase, type MirrorAccessFinder } from './database-download.ts';
 import { inPrivateDir, removeAbandonedDirs } from './private-dir.ts';
 import { TrivyError, type TrivyOutput, type TrivyRun, type TrivyRunner } from './runner.ts';
@@ -42,6 +42,26 @@ const JAVA: Kind = {
   minRefreshMs: 24 * 3_600_000,
 };
 
+/** One need for the advisories. */
+export interface Wanted {
+  /** The empty folder that is to hold them. */
+  readonly dir: string;
+  readonly isUsable: (metadata: Metadata) => boolean;
+  /** Fills `dir` from a mirror. */
+  readonly download: () => Promise<void>;
+}
+
+export interface Freshness {
+  /** Epoch milliseconds. A copy that was downloaded before this is not fresh. */
+  readonly fetchedAfter?: number | undefined;
+  /** The mirror is known to have nothing newer than that, whatever the copy says of its next update. */
+  readonly isLatest?: boolean;
+  /** Meets the need from elsewhere, if it can. */
+  readonly obtain?: (wanted: Wanted) => Promise<void>;
+}
+
+type Obtain = (wanted: Omit<Wanted, 'isUsable'>) => Promise<void>;
+
 const DOWNLOAD_PREFIX = 'download-';
 /** A mirror may itself serve a database that Trivy cannot read, and every retry would otherwise fetch it. */
 const MIN_REPAIR_INTERVAL_MS = 60_000;
@@ -74,19 +94,25 @@ export class Database {
     this.#accessTo = accessTo;
   }
 
-  /**
-   * Downloads the advisories unless they are sound and fresh, and came after `fetchedAfter` (epoch ms). Returns when
-   * they were built.
-   */
-  async ensure(signal: AbortSignal, fetchedAfter = 0): Promise<string> {
+  get mirrors(): string | undefined {
+    return this.#env[ADVISORIES.mirrorVariable];
+  }
+
+  /** Fetches the advisories unless they are sound and fresh. Returns when they were built. */
+  async ensure(signal: AbortSignal, freshness: Freshness = {}): Promise<string> {
     await this.#downloads.get(ADVISORIES)?.catch(() => undefined);
     let found = await this.#advisories.inspect();
     const needsRepair =
       found.state === 'sound' &&
       found.stamp === this.#unreadable &&
       Date.now() - this.#repairedAt >= MIN_REPAIR_INTERVAL_MS;
-    if (!this.skipsUpdates() && (needsRepair || !isFresh(ADVISORIES, found, fetchedAfter))) {
-      await this.#fetch(ADVISORIES, this.#advisories, signal);
+    if (
+      !this.skipsUpdates() &&
+      (needsRepair || !(found.state === 'sound' && isFresh(ADVISORIES, found.metadata, freshness)))
+    ) {
+      const isUsable = (metadata: Metadata): boolean => !needsRepair && isFresh(ADVISORIES, metadata, freshness);
+      const { obtain } = freshness;
+      await this.#fetch(ADVISORIES, this.#advisories, signal, obtain && ((wanted) => obtain({ ...wanted, isUsable })));
       if (needsRepair) this.#repairedAt = Date.now();
       found = await this.#advisories.inspect();
     }
@@ -143,25 +169,34 @@ export class Database {
   }
 
   #canUseJava(found: Inspection): boolean {
-    return this.skipsUpdates(JAVA) ? found.state === 'sound' : isFresh(JAVA, found, 0);
+    return found.state === 'sound' && (this.skipsUpdates(JAVA) || isFresh(JAVA, found.metadata, {}));
   }
 
   /** Scans that need a database at the same time share one download. */
-  #fetch(kind: Kind, copy: DatabaseCopy, signal: AbortSignal): Promise<void> {
+  #fetch(
+    kind: Kind,
+    copy: DatabaseCopy,
+    signal: AbortSignal,
+    obtain: Obtain = ({ download }) => download(),
+  ): Promise<void> {
     const download =
-      this.#downloads.get(kind) ?? this.#download(kind, copy, signal).finally(() => this.#downloads.delete(kind));
+      this.#downloads.get(kind) ??
+      this.#download(kind, copy, signal, obtain).finally(() => this.#downloads.delete(kind));
     this.#downloads.set(kind, download);
     return download;
   }
 
   /** Downloads into an empty folder, since Trivy would keep a database that it considers fresh. */
-  async #download(kind: Kind, copy: DatabaseCopy, signal: AbortSignal): Promise<void> {
+  async #download(kind: Kind, copy: DatabaseCopy, signal: AbortSignal, obtain: Obtain): Promise<void> {
     const { downloadFlag: flag, mirrorVariable: variable } = kind;
     const download = { flag, variable, mirrors: this.#env[variable], accessTo: this.#accessTo, signal };
     try {
       await mkdir(this.#cacheDir, { recursive: true });
       await inPrivateDir(this.#cacheDir, DOWNLOAD_PREFIX, async (cacheDir) => {
-        await downloadDatabase(this.#trivy, { ...download, cacheDir });
+        await obtain({
+          dir: join(cacheDir, kind.folder),
+          download: () => downloadDatabase(this.#trivy, { ...download, cacheDir }),
+        });
         await copy.replaceFrom(cacheDir);
       });
     } catch (cause) {
@@ -183,11 +218,10 @@ export class Database {
   }
 }
 
-function isFresh({ minRefreshMs }: Kind, found: Inspection, fetchedAfter: number): boolean {
-  if (found.state !== 'sound') return false;
-  const downloadedAt = Date.parse(found.metadata.DownloadedAt);
-  const dueAt = Math.max(Date.parse(found.metadata.NextUpdate), downloadedAt + minRefreshMs);
-  return downloadedAt >= fetchedAfter && Date.now() < dueAt;
+function isFresh({ minRefreshMs }: Kind, metadata: Metadata, { fetchedAfter = 0, isLatest }: Freshness): boolean {
+  const downloadedAt = Date.parse(metadata.DownloadedAt);
+  const dueAt = Math.max(Date.parse(metadata.NextUpdate), downloadedAt + minRefreshMs);
+  return downloadedAt >= fetchedAfter && (!!isLatest || Date.now() < dueAt);
 }
 
 /** Anchored, because the rest of a message may be a registry's own words. */

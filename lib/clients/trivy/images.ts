@@ -1,12 +1,14 @@
 import { readFile, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import pLimit from 'p-limit';
 import { unionBy } from '../../base/collections.ts';
 import { candidatesOf, type Pull } from './image-index.ts';
 import { type ImageReport, isOfOs, type TrivyOs, type TrivyVulnerability, vulnerabilitiesOf } from './image-report.ts';
 import { writeLogin } from './login.ts';
 import { matchingDocument, restore } from './matching-document.ts';
+import { mergeLists } from './merged-lists.ts';
 import { type PackageList, packageListOf, unmatchedIn } from './package-list.ts';
-import { StalledError } from './runner.ts';
+import { StalledError, TrivyError } from './runner.ts';
 import { type ExposedSecret, separateSecrets } from './secrets.ts';
 import type { Trivy } from './trivy.ts';
 
@@ -123,11 +125,33 @@ function sbomOf(trivy: Trivy, reference: string, reports: readonly ImageReport[]
   });
 }
 
+/** The reports of lists that were matched beforehand. */
+export type Matched = ReadonlyMap<PackageList, ImageReport>;
+
+/** Matches what it can of many images in a few runs. If a run fails, `evaluateImage` finds the image that is to blame. */
+export async function matchTogether(
+  trivy: Trivy,
+  descriptions: readonly Description[],
+  signal: AbortSignal,
+): Promise<Matched> {
+  const matched = new Map<PackageList, ImageReport>();
+  await pLimit(2).map(mergeLists(descriptions.flatMap(({ packageLists = [] }) => packageLists)), async (merged) => {
+    try {
+      const reports = merged.split(await evaluateSbom(trivy, matchingDocument(merged.list), signal));
+      for (const [at, list] of merged.members.entries()) matched.set(list, reports[at] as ImageReport);
+    } catch (error) {
+      if (!(error instanceof TrivyError || error instanceof OutputError)) throw error;
+    }
+  });
+  return matched;
+}
+
 /** Matches each of a description's images against the database in the cache. No registry is asked. */
 export async function evaluateImage(
   trivy: Trivy,
   { sbom, packageLists }: Description,
   signal: AbortSignal,
+  matched?: Matched,
 ): Promise<Evaluation[]> {
   if (!packageLists) {
     const report = await evaluateSbom(trivy, sbom, signal);
@@ -135,7 +159,7 @@ export async function evaluateImage(
   }
   const evaluations: Evaluation[] = [];
   for (const list of packageLists) {
-    const report = await evaluateSbom(trivy, matchingDocument(list), signal);
+    const report = matched?.get(list) ?? (await evaluateSbom(trivy, matchingDocument(list), signal));
     evaluations.push({
       vulnerabilities: restore(list, report),
       os: list.os && { ...list.os, EOSL: await isPastEnd(trivy, list, report, signal) },

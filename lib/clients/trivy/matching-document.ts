@@ -9,7 +9,7 @@ import { type PackageList, releaseOf } from './package-list.ts';
 
 type Property = readonly [name: string, value: string | number | undefined];
 
-const refOf = (result: number, at: number): string => `${result}.${at}`;
+export const refOf = (result: number, at: number): string => `${result}.${at}`;
 
 /**
  * A CycloneDX document from which `trivy sbom` decodes the same packages that `trivy image` matched. It is input for
@@ -50,7 +50,7 @@ export function restore(list: PackageList, evaluated: ImageReport): TrivyVulnera
   });
 }
 
-function componentOf(found: TrivyPackage): object {
+export function componentOf(found: TrivyPackage): object {
   const { Version = '', Release, Epoch, Arch, BuildInfo } = found;
   // Some detectors read an RPM's release, which Trivy parses only from this type. With the other type it changes
   // nothing: it does not lower a name's case, or guess a source package.

@@ -1,5 +1,5 @@
 import { clip } from '../../base/text.ts';
-import { type Description, type Evaluation, evaluateImage } from '../../clients/trivy/images.ts';
+import { type Description, type Evaluation, evaluateImage, type Matched } from '../../clients/trivy/images.ts';
 import type { ReconcileContext } from '../controller/cluster-context.ts';
 import { dependantsOf } from '../findings/dependants.ts';
 import { findingOf, unionOf } from '../findings/findings.ts';
@@ -12,6 +12,7 @@ export interface Matching {
   readonly databaseBuiltAt: string;
   /** Keep the advisories' descriptions and links. */
   readonly keepsDetails: boolean;
+  readonly matched?: Matched;
 }
 
 /** Matches an image's description against the advisories. Its images, if there are several, give one result. */
@@ -19,10 +20,10 @@ export async function evaluate(
   { runtime: { trivy, now } }: ReconcileContext,
   { digest, platform }: ImageId,
   description: Description,
-  { databaseBuiltAt, keepsDetails }: Matching,
+  { databaseBuiltAt, keepsDetails, matched }: Matching,
   signal: AbortSignal,
 ): Promise<ScanResult> {
-  const evaluations = await evaluateImage(trivy, description, signal);
+  const evaluations = await evaluateImage(trivy, description, signal, matched);
   const findings = unionOf(evaluations.map(({ vulnerabilities }) => vulnerabilities.map(findingOf)));
   return {
     digest,

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { hashOf } from '../../base/hash.ts';
 import type { QueueSpec } from '../../clients/queue/queue-spec.ts';
 
 export const workloadKey = z.object({
@@ -55,8 +56,11 @@ const scanRequest = z.object({
   namespace: z.string(),
   serviceAccount: z.string(),
   pullSecrets: z.string(),
-  /** Set by `ashore rescan`. Such a request is answered from the stored SBOM, and pulls nothing. */
-  cause: z.literal('rescan').optional(),
+  /**
+   * Such a request is answered from the stored packages, together with others, and pulls nothing. It comes from
+   * `ashore rescan`, from a result that is due, or from a new database, which was noticed at `freshAfter`.
+   */
+  cause: z.enum(['rescan', 'interval', 'database']).optional(),
   /** The feature whose mode, pause and settings govern the request. `scans` when absent. */
   feature: z.literal('reports').optional(),
   /** The workload to reconcile when the scan is done. */
@@ -67,12 +71,19 @@ const scanRequest = z.object({
 
 export type ScanRequest = z.output<typeof scanRequest>;
 
+/** A cluster's stored images stay in one message, and the fleet's leave most of the function's concurrency to pulls. */
+const STORED_GROUPS = 4;
+
 export const scanImageQueue: QueueSpec<ScanRequest> = {
   name: 'scan-image',
   key: scanRequest,
   // The group leaves out the cluster, so that the whole fleet waits for one scan of a digest, or one lookup of a tag.
-  group: (_cluster, { repository, digest, platform, resolve }) =>
-    resolve ? [repository, resolve] : [digest, platform],
+  group: (cluster, { repository, digest, platform, resolve, cause }) =>
+    cause
+      ? ['stored', String(Number.parseInt(hashOf(cluster).slice(0, 4), 16) % STORED_GROUPS)]
+      : resolve
+        ? [repository, resolve]
+        : [digest, platform],
   timeoutSeconds: 900,
   batchSize: 1,
 };

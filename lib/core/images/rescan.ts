@@ -43,7 +43,7 @@ const NO_SBOM = 'no SBOM is stored, so it waits for a scan that pulls the image'
 export async function rescanChosen(
   context: ReconcileContext,
   chosen: readonly Chosen[],
-  request: Pick<ScanRequest, 'freshAfter' | 'feature'> | undefined,
+  request: Pick<ScanRequest, 'freshAfter' | 'feature' | 'cause'> | undefined,
 ): Promise<RescanProgress> {
   const behind = chosen.filter(({ isUpdated }) => !isUpdated);
   const results = new Results(context.runtime.store);

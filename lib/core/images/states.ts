@@ -118,7 +118,12 @@ export class ImageStates {
     };
     const due = await Promise.all(states.map(isDue));
     return {
-      requests: states.filter((_, at) => due[at]).map(({ access }) => this.#request(access, workload)),
+      requests: states
+        .filter((_, at) => due[at])
+        .map((state) => ({
+          ...this.#request(state.access, workload),
+          ...(this.#isOnlyOld(state) && { cause: 'interval' as const }),
+        })),
       retryAt: states.flatMap(({ failure }, at) => (failure && !due[at] ? Date.parse(failure.retryAt) : [])),
     };
   }
@@ -150,6 +155,17 @@ export class ImageStates {
   #request(access: Access, { group, kind, name }: WorkloadRef): ScanRequest {
     const feature = this.#wants.feature === 'reports' && { feature: 'reports' as const };
     return { ...access, freshAfter: this.freshAfter, ...feature, group, kind, name };
+  }
+
+  #isOnlyOld({ result, failure }: PlatformState): boolean {
+    const { secrets, details } = this.#wants;
+    return (
+      !!result?.basis &&
+      !failure &&
+      !mayBeIncomplete(result) &&
+      !(secrets && !result.secrets) &&
+      !(details && !result.details)
+    );
   }
 
   #isFresh({ scannedAt }: ScanResult): boolean {

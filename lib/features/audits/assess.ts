@@ -1,15 +1,15 @@
 import { chunk, uniqueBy } from '../../base/collections.ts';
-import { type Assessment, assessManifests, EvaluationError } from '../../clients/trivy/config.ts';
+import { type Assessment, EvaluationError } from '../../clients/trivy/config.ts';
 import { PolicyError } from '../../clients/trivy/config-guard.ts';
 import type { CustomRego } from '../../clients/trivy/config-rego.ts';
 import type { ReconcileContext } from '../../core/controller/cluster-context.ts';
-import { manifestOf } from '../../core/reports/audits/audited-object.ts';
 import { NO_POLICIES } from '../../core/reports/audits/policies.ts';
 import type { PolicyFailure } from '../../core/reports/audits/policy-failure.ts';
 import { modulesFor } from '../../core/reports/audits/policy-input.ts';
 import { readPolicies } from '../../core/reports/audits/read-policies.ts';
 import type { AuditSettings } from '../../core/reports/audits/settings.ts';
 import { announce, problemOf } from './accept-policies.ts';
+import { assessOnce, inputOf } from './assessment-cache.ts';
 import type { Rules } from './plan.ts';
 import type { Audit } from './report.ts';
 
@@ -43,10 +43,9 @@ export async function assess(
   }
   async function run(group: readonly Audit[], rego: CustomRego): Promise<void> {
     if (group.length === 0) return;
-    const manifests = group.map(({ object, fields }) => manifestOf(object, fields));
+    const manifests = group.map(({ object, fields }) => inputOf(object, fields));
     const timeoutMs = settings.policyTimeout;
-    keep(group, await assessManifests(runtime.trivy, { manifests, custom: rego, clusterVersion, timeoutMs, signal }));
-    runtime.metrics.count('AuditRuns');
+    keep(group, await assessOnce(context, { manifests, custom: rego, clusterVersion, timeoutMs, signal }));
   }
 
   const searchEndsAt = runtime.now() + MAX_SEARCH_MS;

@@ -29,11 +29,16 @@ export const audits: Feature<AuditSettings> = {
     {
       queue: auditConfigsQueue,
       usesTrivy: true,
-      iam: { sendsTo: [purgeReportsQueue, syncComplianceQueue, cleanupQueue], reads: ['waivers'] },
+      iam: {
+        sendsTo: [purgeReportsQueue, syncComplianceQueue, cleanupQueue],
+        reads: ['waivers', 'assessments'],
+        writes: ['assessments'],
+      },
     },
     { queue: purgeReportsQueue, usesTrivy: true, iam: { sendsTo: [auditConfigsQueue, cleanupQueue] } },
   ],
   rbac: AUDITS_RBAC,
+  storeLifetimeDays: { assessments: 30 },
   ownedKinds: [
     { category: 'reports', kinds: AUDIT_REPORTS, isOurs: isWrittenByAshore },
     { category: 'state', kinds: [LEASES], namespace: LEASE.namespace, isOurs: isWrittenByAshore },

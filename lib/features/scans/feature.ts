@@ -29,6 +29,7 @@ export const scans: Feature<ScanSettings> = {
         sendsTo: [reconcileScansQueue, reconcileReportsQueue, cleanupQueue],
         reads: STORE_FOLDERS,
         writes: STORE_FOLDERS,
+        deletes: ['database/claims'],
         statements: REGISTRY_STATEMENTS,
       },
     },

@@ -9,7 +9,7 @@ export async function scanLaneOf(fleet: Fleet, body: string): Promise<string> {
   try {
     const { cluster, keys } = parseBody(body, messageSchema);
     const { repository, cause } = scanImageQueue.key.parse(keys[0]);
-    return cause === 'rescan' ? '' : registryOf(sourceOf(await fleet.settings(), cluster, repository).repository);
+    return cause ? '' : registryOf(sourceOf(await fleet.settings(), cluster, repository).repository);
   } catch {
     // The function reports what is wrong.
     return '';

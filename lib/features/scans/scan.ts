@@ -22,19 +22,6 @@ const FAIR_CHANCE_MS = 60_000;
 const DISAGREES =
   'This result may be incomplete: Trivy found more in the image than in the stored list of its packages. Use the version of Trivy that Ashore pins.';
 
-/** A failure here says nothing about the image, so it is retried and not recorded. */
-export async function evaluateAgain(context: ReconcileContext, request: ScanRequest): Promise<void> {
-  const results = new Results(context.runtime.store);
-  const [result, databaseBuiltAt] = await Promise.all([results.result(request), currentDatabase(context)]);
-  // A scan that was running when the rescan began finished recently but used the old advisories, so both times are
-  // checked.
-  if (result && result.scannedAt >= request.freshAfter && result.databaseBuiltAt >= databaseBuiltAt) return;
-  const stored = await results.description(request);
-  if (!stored) return;
-  const matching = { databaseBuiltAt, keepsDetails: (await extrasOfFleet(context)).details };
-  await record(context, await evaluate(context, request, stored, matching, context.signal));
-}
-
 /** Resolves to true if the tenant's scan has begun to fail, or has stopped failing. */
 export async function scanIfDue(context: ReconcileContext, request: ScanRequest): Promise<boolean> {
   const { cluster, log, runtime } = context;
@@ -122,7 +109,10 @@ async function scan(
   return result.findings.length;
 }
 
-async function record({ runtime: { store, metrics, now } }: ReconcileContext, result: ScanResult): Promise<void> {
+export async function record(
+  { runtime: { store, metrics, now } }: ReconcileContext,
+  result: ScanResult,
+): Promise<void> {
   await new Results(store).putResult(result);
   metrics.count('ImagesScanned');
   metrics.gauge('DatabaseAgeHours', (now() - Date.parse(result.databaseBuiltAt)) / 3_600_000);

@@ -21,6 +21,14 @@ describe.each([
   ['S3', onS3],
   ['a folder', async () => folderBucket(tempDir())],
 ])('on %s', (_, open) => {
+  it('lets one of many create a file, until it is removed', async () => {
+    const bucket = await open();
+    const create = () => bucket.create('claims/one', Buffer.from('mine'));
+    expect((await Promise.all([create(), create(), create()])).filter(Boolean)).toHaveLength(1);
+    await bucket.remove('claims/one');
+    expect(await create()).toBe(true);
+  });
+
   let bucket, store;
   beforeAll(async () => {
     bucket = await open();

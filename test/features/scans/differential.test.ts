@@ -1,6 +1,7 @@
 import pLimit from 'p-limit';
 import { beforeAll, expect, it } from 'vitest';
-import { scoreOf } from '../../../lib/core/findings/findings.ts';
+import { evaluateImage, matchTogether } from '../../../lib/clients/trivy/images.ts';
+import { findingOf, scoreOf } from '../../../lib/core/findings/findings.ts';
 import { Results } from '../../../lib/core/findings/results.ts';
 import { writeAdvisoryDatabase } from '../../rig/advisories.ts';
 import { reconcileOnce } from '../../rig/ashore.ts';
@@ -48,7 +49,7 @@ const sorted = (findings = []) => findings.map((each) => JSON.stringify(each, Ob
 const inCluster = ({ pkgType, purl, otherIDs, cvss, publishedDate, lastModifiedDate, ...row }) => row;
 const byName = async (work) => Object.fromEntries(await pLimit(2).map(NAMES, async (name) => [name, await work(name)]));
 
-let images, direct, first, again, requestsInRescan, results;
+let images, direct, first, again, requestsInRescan, results, trivy;
 beforeAll(async () => {
   const [cluster, registry] = await Promise.all([startCluster(), startRegistry()]);
   const cacheDir = writeJavaDatabase(writeAdvisoryDatabase(ADVISORIES, { records: RECORDS }), BARE_JARS);
@@ -61,7 +62,7 @@ beforeAll(async () => {
   const options = { stateDir: tempDir(), config: scansIn('all'), env: { TRIVY_CACHE_DIR: cacheDir } };
   async function scanAt(ms: number) {
     const host = await reconcileOnce([cluster], { ...options, runtime: { now: () => Date.now() + ms } });
-    results = new Results(host.runtime.store);
+    [results, trivy] = [new Results(host.runtime.store), host.runtime.trivy];
     const scans = await scansOf(cluster, 'all');
     return byName(async (name) => ({
       status: scans[`pod-p-${name}`].status,
@@ -92,6 +93,25 @@ it.each(NAMES)('says of %s what `trivy image` says, in the first scan and in a r
     ]);
   }
   expect(again[name].result.scannedAt > first[name].result.scannedAt).toBe(true);
+});
+
+it('matches many of them in one run, and the same images twice over as well', async () => {
+  const stored = await byName((name) => results.description({ digest: images[name].digest, platform: 'linux/amd64' }));
+  const descriptions = [...Object.values(stored), ...structuredClone(Object.values(stored))];
+  const matched = await matchTogether(trivy, descriptions, AbortSignal.timeout(300_000));
+  const alone = NAMES.filter((name) => !stored[name].packageLists.every((list) => matched.has(list)));
+  expect(alone).toEqual(expect.arrayContaining(['alpine-seal']));
+  expect(alone.length).toBeLessThan(6);
+  for (const name of NAMES.filter((each) => !alone.includes(each))) {
+    const [{ vulnerabilities, unmatched }] = await evaluateImage(
+      trivy,
+      stored[name],
+      AbortSignal.timeout(300_000),
+      matched,
+    );
+    expect(sorted(vulnerabilities.map(findingOf)), name).toEqual(sorted(direct[name].findings));
+    expect(unmatched, name).toEqual(SPECIMENS[name].unmatched ?? []);
+  }
 });
 
 it('asks no registry in a rescan', () => {

@@ -17,9 +17,9 @@ export type ObjectKey = z.output<typeof objectKey>;
 
 /**
  * Trivy takes seconds to start, so an invocation should hold many keys. A group for each namespace would send a cluster
- * of small namespaces in small messages; a few groups for each cluster fill them, and bound the load on its API server.
+ * of small namespaces in small messages; two groups for each cluster fill them, and bound the load on its API server.
  */
-const GROUPS_PER_CLUSTER = 8;
+const GROUPS_PER_CLUSTER = 2;
 
 export const auditConfigsQueue: QueueSpec<ObjectKey> = {
   name: 'audit-configs',

@@ -50,6 +50,7 @@ export const componentReports: Part = {
       iam: {
         reads: ['database', 'components', 'waivers'],
         writes: ['database', 'components'],
+        deletes: ['database/claims'],
         statements: REGISTRY_STATEMENTS,
       },
     },
