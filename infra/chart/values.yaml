@@ -45,7 +45,7 @@ forwarder:
   # The limit above holds 150,000 pods. The forwarder says when it needs more. These flags trade CPU in a list for memory.
   nodeFlags:
     - --max-semi-space-size=1
-    - --max-old-space-size=64
+    - --max-old-space-size=36
     - --no-turbofan
     - --no-maglev
     - --v8-pool-size=1

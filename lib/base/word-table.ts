@@ -9,10 +9,13 @@ export function digestOf(text: string): Digest {
   return [Number.parseInt(hex.slice(0, 8), 16) || 1, Number.parseInt(hex.slice(8, 16), 16)];
 }
 
+/** Memory that goes back to the system when it is resized. The C library would keep that of an ordinary buffer. */
+export const pagesOf = (bytes: number, maxByteLength = bytes): ArrayBuffer => new ArrayBuffer(bytes, { maxByteLength });
+
 const KEY_WORDS = 2;
 const FIRST_ROWS = 16;
-const MAX_LOAD = 0.8;
-const GROWTH = 1.5;
+const MAX_LOAD = 0.85;
+const GROWTH = 1.3;
 
 /**
  * A map from digests to a few 32-bit words. It lies outside the heap, at a tenth of the size of a Map of strings.
@@ -26,7 +29,7 @@ export class WordTable {
 
   constructor(fields: number) {
     this.#width = KEY_WORDS + fields;
-    this.#words = new Uint32Array(this.#rows * this.#width);
+    this.#words = this.#allocate();
   }
 
   get bytes(): number {
@@ -88,13 +91,16 @@ export class WordTable {
   #grow(): void {
     const [old, width] = [this.#words, this.#width];
     this.#rows = Math.ceil(this.#rows * GROWTH);
-    this.#words = new Uint32Array(this.#rows * width);
+    this.#words = this.#allocate();
     for (let at = 0; at < old.length; at += width) {
       if (!old[at]) continue;
       const to = this.#probe(old[at] as number, old[at + 1] as number) * width;
       for (let word = 0; word < width; word++) this.#words[to + word] = old[at + word] as number;
     }
-    // This frees it now, and not at some later collection.
-    old.buffer.transfer(0);
+    old.buffer.resize(0);
+  }
+
+  #allocate(): Uint32Array<ArrayBuffer> {
+    return new Uint32Array(pagesOf(this.#rows * this.#width * Uint32Array.BYTES_PER_ELEMENT));
   }
 }

@@ -24,7 +24,14 @@ import { pageCosts } from './page.ts';
 import { populate, pushImages, range } from './population.ts';
 import { reportCosts } from './reports.ts';
 import { rescanCosts } from './rescans.ts';
-import { eventToWrite, firstConvergence, scansPerDigest, secondsToConverge, secondsToWrite } from './scans.ts';
+import {
+  eventToWrite,
+  firstConvergence,
+  rolloutMessages,
+  scansPerDigest,
+  secondsToConverge,
+  secondsToWrite,
+} from './scans.ts';
 import { waiverCost } from './waivers.ts';
 
 const [USUAL, LARGE, ROUNDS] = [1000, 10_000, 5];
@@ -41,6 +48,7 @@ const TARGETS = {
   convergeGrowth: ['at most', 1.3],
   eventToWriteP50Ms: ['at most', 35],
   eventToWriteP99Ms: ['at most', 500],
+  rolloutMessagesVsWindows: ['at most', 2],
   scansPerDigest: ['at most', 1],
   idleWrites: ['at most', 0],
   purgeVsDeleteCeiling: ['at least', 0.8],
@@ -122,7 +130,10 @@ async function measure(parts: readonly string[]) {
   }));
   await part('digests', () => scansPerDigest(cluster, registry, images));
   await part('idle', () => idleWrites(cluster, stateDir));
-  await part('events', () => eventToWrite(cluster, stateDir, images));
+  await part('events', async () => ({
+    ...(await eventToWrite(cluster, stateDir, images)),
+    ...(await rolloutMessages(cluster, stateDir, images)),
+  }));
   await part('large', async () => {
     await populate(cluster, images, LARGE, USUAL);
     const convergeLargeSeconds = await secondsToConverge(cluster, stateDir, LARGE);

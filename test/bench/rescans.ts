@@ -60,7 +60,11 @@ export async function rescanCosts() {
   const host = await startHost([cluster], options);
   async function follow(advisories) {
     await publish(advisories);
-    const [scanned, writes, usage] = [host.metrics.total('ImagesScanned'), cluster.writes().length, usageOf(host.metrics)];
+    const [scanned, writes, usage] = [
+      host.metrics.total('ImagesScanned'),
+      cluster.writes().length,
+      usageOf(host.metrics),
+    ];
     const seconds = await secondsFor(() =>
       Promise.all([
         host.cleanup(),

@@ -1,4 +1,6 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { KubeReader } from '../../lib/clients/kube/reader.ts';
+import { TIMING } from '../../lib/core/informer/timing.ts';
 import { SCANS } from '../../lib/features/scans/api.ts';
 import { only, reconcileOnce, startHost } from '../rig/ashore.ts';
 import { startCluster } from '../rig/cluster.ts';
@@ -125,6 +127,26 @@ export async function eventToWrite(cluster, stateDir: string, images) {
     events: starts.length,
     eventUsage,
   };
+}
+
+/** The messages for 100 pods that start 50 a second, against those of a forwarder that waits a window for every key. */
+export async function rolloutMessages(cluster, stateDir: string, images) {
+  const host = await startScans(cluster, stateDir);
+  await host.watch();
+  const starts = await createWorkload(cluster, 'rolled-out', images[0], 100);
+  await host.drained();
+  const [before, times] = [usageOf(host.metrics), []];
+  await atRate(50, starts.length, (at) => starts[at]().then(() => times.push(performance.now())));
+  await sleep(2 * TIMING.windowMs);
+  await host.drained();
+  const { messages } = usageOf(host.metrics, before)['reconcile-scans'];
+  await host.stop();
+  await inFlight(range(0, starts.length), (at) =>
+    cluster.delete({ apiVersion: 'v1', kind: 'Pod', metadata: { namespace: NAMESPACE, name: `rolled-out-r1-${at}` } }),
+  );
+  const windows = [];
+  for (const time of times) if (!(time < windows.at(-1) + TIMING.windowMs)) windows.push(time);
+  return { rolloutMessagesVsWindows: messages / windows.length, rolloutMessages: messages };
 }
 
 /** Counted at the registry: Trivy fetches an image's manifest once a run. */

@@ -25,8 +25,8 @@ export interface ForwarderOptions extends PlanInputs {
   readonly maxCacheBytes?: number | undefined;
 }
 
-/** For each queue: about 3 MB of keys. */
-const SEND_BUFFER_CAPACITY = 10_000;
+/** For each queue. While they are being sent, these take about 3 MB. */
+const SEND_BUFFER_CAPACITY = 2000;
 const FAILURES_BEFORE_GIVING_UP = 3;
 /** Well inside a pod's default grace period of 30 s. */
 const FLUSH_MS = 10_000;

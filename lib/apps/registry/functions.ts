@@ -40,6 +40,7 @@ const CLEANUP: ControllerSpec = {
     reads: [
       'heartbeats',
       'database',
+      'advisories',
       'held',
       'health',
       'results',

@@ -9,7 +9,7 @@ import { packDatabase, unpackDatabase } from '../../clients/trivy/database-archi
 import type { Metadata } from '../../clients/trivy/database-copy.ts';
 import type { Runtime } from '../controller/runtime.ts';
 
-const [RECORD, ARCHIVE, CLAIM] = ['database/shared', 'database/shared.zst', 'database/claims/download'];
+const [RECORD, ARCHIVE, CLAIM] = ['advisories/shared', 'advisories/shared.zst', 'advisories/claims/download'];
 /** A function that has held the claim for this long is taken to have died. */
 const CLAIM_MS = 5 * 60_000;
 const POLL_MS = 500;

@@ -39,12 +39,11 @@ export class FanOut {
     for (const cache of this.#active) cache.beginList();
   }
 
-  /** `isNews` for a watch's event. The keys of a list are never sent alone. */
-  add(cache: Cache, requests: readonly ReconcileRequest[], isNews = false): void {
+  add(cache: Cache, requests: readonly ReconcileRequest[], source: 'watch' | 'list'): void {
     for (const request of requests) {
       const buffer = this.#sendBuffer.of(request.queue);
       remember(this.#buffers, cache, () => new Set()).add(buffer);
-      buffer.add(request, isNews);
+      buffer.add(request, source);
     }
   }
 

@@ -19,6 +19,10 @@ export interface BufferOptions {
   readonly capacity: number;
 }
 
+const MAX_WINDOWS = 10;
+/** The keys of one invocation. */
+const FULL_BATCH = 10 * MAX_KEYS;
+
 /** Merges one queue's keys and sends them, until SQS has accepted them. */
 export class QueueBuffer {
   readonly queue: string;
@@ -30,6 +34,7 @@ export class QueueBuffer {
   #sending = 0;
   /** The last round. Its keys are forgotten if they were many, and none is quiet then. */
   #last: { readonly at: number; readonly keys?: ReadonlySet<string> | undefined } = { at: Number.NEGATIVE_INFINITY };
+  #hasListKeys = false;
   #running = false;
   #failures = 0;
   /** Rounds of sending that have begun, and that SQS has accepted in full. */
@@ -56,10 +61,11 @@ export class QueueBuffer {
     return this.#failures > 0;
   }
 
-  add({ after, ...request }: ReconcileRequest, isNews = false): void {
+  add({ after, ...request }: ReconcileRequest, source?: 'watch' | 'list'): void {
+    this.#hasListKeys ||= source === 'list';
     const json = JSON.stringify(request);
     this.#waiting.set(json, this.#waiting.has(json) ? laterVersion(this.#waiting.get(json), after) : after);
-    if (!this.#running) void this.#run(isNews && this.#isQuiet(json));
+    if (!this.#running) void this.#run(source === 'watch' && this.#isQuiet(json));
   }
 
   /** However keys arrive, a queue gets about two rounds in a window at most. */
@@ -80,10 +86,19 @@ export class QueueBuffer {
     // Events that came in the same chunk go with the first.
     if (isQuiet) await setImmediate().then(() => this.#sendRound());
     while (this.#waiting.size > 0 && !this.#closed.aborted) {
-      await pause(this.#options.windowMs, this.#closed);
+      await this.#collect();
       await this.#sendRound();
     }
     this.#running = false;
+  }
+
+  /** While lists bring more keys it waits a few windows more, since each invocation has a start to pay. */
+  async #collect(): Promise<void> {
+    for (let windows = 0; windows < MAX_WINDOWS; windows++) {
+      this.#hasListKeys = false;
+      await pause(this.#options.windowMs, this.#closed);
+      if (!this.#hasListKeys || this.size >= Math.min(FULL_BATCH, this.#options.capacity)) return;
+    }
   }
 
   async #sendRound(): Promise<void> {

@@ -110,7 +110,7 @@ export class Reflector<Own extends Cache = Cache> {
     const kube = new KubeReader(this.#services.connection, signal);
     const take = (cache: Cache, delta: CacheDelta): void => {
       if (delta.differs && cause === 'resync') metrics.missed.inc({ resource: this.name });
-      this.#fanOut.add(cache, delta.requests);
+      this.#fanOut.add(cache, delta.requests, 'list');
     };
     const see = async (object: KubeObject): Promise<void> => {
       this.#eachCache((cache) => take(cache, cache.update(object, cause === 'resync')));
@@ -180,7 +180,11 @@ export class Reflector<Own extends Cache = Cache> {
         if (type !== 'BOOKMARK') {
           metrics.events.inc({ resource: this.name });
           this.#eachCache((cache) =>
-            this.#fanOut.add(cache, (type === 'DELETED' ? cache.deleted(object) : cache.update(object)).requests, true),
+            this.#fanOut.add(
+              cache,
+              (type === 'DELETED' ? cache.deleted(object) : cache.update(object)).requests,
+              'watch',
+            ),
           );
           await this.#fanOut.waitForCapacity(signal);
         }

@@ -10,7 +10,17 @@ import { REPORT_APIS } from './report.ts';
 import { type ScanSettings, scanSection } from './settings.ts';
 import { scanSubscriptions } from './subscriptions.ts';
 
-const STORE_FOLDERS = ['results', 'sboms', 'failures', 'database', 'repulls', 'registries', 'tags', 'extras'];
+const STORE_FOLDERS = [
+  'results',
+  'sboms',
+  'failures',
+  'database',
+  'advisories',
+  'repulls',
+  'registries',
+  'tags',
+  'extras',
+];
 
 export const scans: Feature<ScanSettings> = {
   section: scanSection,
@@ -29,14 +39,23 @@ export const scans: Feature<ScanSettings> = {
         sendsTo: [reconcileScansQueue, reconcileReportsQueue, cleanupQueue],
         reads: STORE_FOLDERS,
         writes: STORE_FOLDERS,
-        deletes: ['database/claims'],
+        deletes: ['advisories/claims'],
         statements: REGISTRY_STATEMENTS,
       },
     },
   ],
   rbac: SCANS_RBAC,
   // A result that is in use is rewritten at each rescan. An expired SBOM costs one pull.
-  storeLifetimeDays: { extras: 7, failures: 7, registries: 1, repulls: 7, results: 30, sboms: 90, tags: 30 },
+  storeLifetimeDays: {
+    advisories: 7,
+    extras: 7,
+    failures: 7,
+    registries: 1,
+    repulls: 7,
+    results: 30,
+    sboms: 90,
+    tags: 30,
+  },
   ownedKinds: [{ category: 'reports', kinds: [...REPORT_APIS, SCANS], labelSelector: WORKLOAD_LABEL }],
   judgedKinds: [
     {

@@ -318,9 +318,9 @@ describe('sending', () => {
   it('sends a quiet key at once, and merges what follows it', async () => {
     const sendBuffer = outboxOn(sqs.queues, 3_600_000);
     const buffer = sendBuffer.of(ECHO.name);
-    buffer.add(requests('a')[0], true);
+    buffer.add(requests('a')[0], 'watch');
     await sendBuffer.flushed(signal);
-    for (const request of requests('a', 'b', 'a')) buffer.add(request, true);
+    for (const request of requests('a', 'b', 'a')) buffer.add(request, 'watch');
     expect([await keysInQueue(), buffer.size]).toEqual([['a'], 2]);
   });
 

@@ -82,10 +82,10 @@ it('gives functions that start cold one download between them, and another if th
   await publish(SAMPLE_ADVISORIES);
   await noticeNewBuild(host.runtime, AbortSignal.timeout(60_000));
   // A function died while it was downloading.
-  await host.runtime.store.bucket.write('database/claims/download', Buffer.from(String(Date.now() - 600_000)));
+  await host.runtime.store.bucket.write('advisories/claims/download', Buffer.from(String(Date.now() - 600_000)));
   const [after, ...others] = new Set(await startCold(5));
   expect([after > before, others, registry.databaseDownloads()]).toEqual([true, [], 4]);
 
-  writeFileSync(join(stateDir, 'database/shared.zst'), 'damaged');
+  writeFileSync(join(stateDir, 'advisories/shared.zst'), 'damaged');
   expect([await startCold(2), registry.databaseDownloads()]).toEqual([[after, after], 5]);
 });

@@ -48,9 +48,9 @@ export const componentReports: Part = {
       queue: scanComponentsQueue,
       usesTrivy: true,
       iam: {
-        reads: ['database', 'components', 'waivers'],
-        writes: ['database', 'components'],
-        deletes: ['database/claims'],
+        reads: ['database', 'advisories', 'components', 'waivers'],
+        writes: ['database', 'advisories', 'components'],
+        deletes: ['advisories/claims'],
         statements: REGISTRY_STATEMENTS,
       },
     },
