@@ -4,13 +4,15 @@ import { posix } from 'node:path';
 /** Lowest first. A folder may import only itself and the folders before it. */
 const FOLDERS: readonly string[] = [
   'base',
-  ...['telemetry', 'aws', 'kube', 'queue', 'store', 'tables', 'trivy', 'fleet', 'sinks'].map(
+  ...['telemetry', 'aws', 'kube', 'queue', 'relay', 'store', 'tables', 'trivy', 'fleet', 'sinks'].map(
     (name) => `clients/${name}`,
   ),
   ...['settings', 'informer', 'controller', 'webhook', 'findings'].map((name) => `core/${name}`),
   ...['waivers', 'feeds', 'exports', 'images', 'reports', 'history'].map((name) => `core/${name}`),
   'features',
-  ...['registry', 'terminal', 'forwarder', 'webhook-server', 'exporter', 'cleanup'].map((name) => `apps/${name}`),
+  ...['registry', 'terminal', 'forwarder', 'webhook-server', 'exporter', 'relay', 'cleanup'].map(
+    (name) => `apps/${name}`,
+  ),
   ...['admin', 'indexer', 'lambda', 'host', 'backend', 'cli'].map((name) => `apps/${name}`),
 ];
 

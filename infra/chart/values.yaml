@@ -1,10 +1,12 @@
-# `ashore cluster add` sets these four, and prints them with --print-values.
+# `ashore cluster add` sets these four and two values of relay, and prints them with --print-values.
 cluster: ""
 queueUrlPrefix: ""
 aws:
   # For IRSA. Pod Identity needs nothing here.
   roleArn: ""
-  # Outside AWS: a Secret with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. A new version restarts the forwarder.
+  # With --sender oidc: the role that the pods assume with a projected token.
+  webIdentityRoleArn: ""
+  # With --sender keys: a Secret with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. A new version restarts the forwarder.
   credentialsSecret: ""
   credentialsVersion: ""
 # A service account and token for each function, where neither EKS nor a client certificate lets them in.
@@ -58,6 +60,27 @@ forwarder:
   nodeSelector: {}
   tolerations: []
   priorityClassName: ""
+
+# For a cluster that the functions cannot reach. It takes the forwarder's env and its place among the nodes.
+relay:
+  # `ashore cluster add --connect relay` sets these two. Without a key there is no relay.
+  publicKey: ""
+  functions: {}
+  replicas: 1
+  resources:
+    requests: { cpu: 20m, memory: 96Mi }
+    limits: { memory: 128Mi }
+  nodeFlags:
+    [
+      --max-semi-space-size=1,
+      --max-old-space-size=48,
+      --no-turbofan,
+      --no-maglev,
+      --v8-pool-size=1,
+      --optimize-for-size,
+      --no-incremental-marking,
+      --single-threaded-gc,
+    ]
 
 exporter:
   enabled: false

@@ -83,7 +83,8 @@ This page lists everything that the chart grants in a cluster and that the stack
 
 The identities are the functions, and three pods: \`forwarder\`, \`webhook-server\` and \`exporter\`. A rule holds in all
 namespaces unless it says otherwise. A feature that is \`off\` loses its rules, except those marked "Also when off". A
-feature in \`observe\` keeps them, and the code withholds its writes.
+feature in \`observe\` keeps them, and the code withholds its writes. A [relay](security.md#the-relay) has one right: to
+impersonate the functions.
 
 ### Always
 

@@ -34,7 +34,7 @@ export function valuesSchema(): object {
       global: OBJECT,
       cluster: { ...STRING, pattern: '^([a-z0-9]([a-z0-9.-]{0,61}[a-z0-9])?)?$' },
       queueUrlPrefix: { ...STRING, pattern: '^(https?://[^\\s$]+)?$' },
-      aws: only({ roleArn: STRING, credentialsSecret: STRING, credentialsVersion: STRING }),
+      aws: only({ roleArn: STRING, webIdentityRoleArn: STRING, credentialsSecret: STRING, credentialsVersion: STRING }),
       installCrds: BOOLEAN,
       functionTokens: BOOLEAN,
       image: STRING,
@@ -49,6 +49,13 @@ export function valuesSchema(): object {
         nodeSelector: OBJECT,
         tolerations: ARRAY,
         priorityClassName: STRING,
+      }),
+      relay: only({
+        publicKey: STRING,
+        functions: { ...OBJECT, additionalProperties: STRING },
+        replicas: { type: ['integer', 'string'], minimum: 1, maximum: 9, pattern: '^ *[1-9] *$' },
+        resources: OBJECT,
+        nodeFlags: STRINGS,
       }),
       exporter: only({
         enabled: BOOLEAN,

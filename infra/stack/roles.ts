@@ -1,4 +1,5 @@
 import { ACCESS_ROLE_PREFIX, logicalId } from '../../lib/clients/fleet/names.ts';
+import { REPLY_QUEUES } from '../../lib/clients/relay/protocol.ts';
 import { isHistory } from '../../lib/clients/store/history.ts';
 import { allow, attribute, FLEET_PATH, policy, type Resources, sub } from './cloudformation.ts';
 
@@ -8,6 +9,9 @@ export const roleId = (functionName: string): string => `${logicalId(functionNam
 
 const parameter = (path: string): object =>
   sub(`arn:{AWS::Partition}:ssm:{AWS::Region}:{AWS::AccountId}:parameter${FLEET_PATH}/${path}`);
+
+const queueNamed = (name: string): object =>
+  sub(`arn:{AWS::Partition}:sqs:{AWS::Region}:{AWS::AccountId}:{AWS::StackName}-${name}`);
 
 const bucketOf = (folder: string): string => (isHistory(folder) ? 'History' : 'Store');
 
@@ -59,6 +63,9 @@ function work({ name, dead, staysOutside, iam = {} }: FunctionQueues): object[] 
     allow('sts:AssumeRole', sub(`arn:{AWS::Partition}:iam::*:role/${ACCESS_ROLE_PREFIX}*`), {
       StringEquals: { 'sts:RoleSessionName': name },
     }),
+    // A relay tells the functions apart by who sent a request. Each reads only its own answers.
+    allow('sqs:SendMessage', queueNamed('relay-*')),
+    allow(['sqs:CreateQueue', 'sqs:ReceiveMessage', 'sqs:DeleteMessage'], queueNamed(`${REPLY_QUEUES}${name}-*`)),
     // Keys that arrive during a pause are parked in the store.
     allow('s3:PutObject', objects(['held'])),
     // Instances share the latest writes to an object that is written again and again. A 403 for a missing key is tolerated.

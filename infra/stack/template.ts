@@ -16,6 +16,7 @@ const OUTPUTS = {
   HistoryBucket: { Ref: 'History' },
   FleetPath: FLEET_PATH,
   QueueUrlPrefix: QUEUE_URL_PREFIX,
+  QueueArnPrefix: sub('arn:{AWS::Partition}:sqs:{AWS::Region}:{AWS::AccountId}:{AWS::StackName}-'),
   SenderPolicyArn: { Ref: 'SenderPolicy' },
   AlarmTopicArn: { Ref: 'AlarmTopic' },
   ...Object.fromEntries(WORK_FUNCTIONS.map(({ name }) => [roleOutput(name), attribute(roleId(name), 'Arn')])),

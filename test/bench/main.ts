@@ -22,6 +22,7 @@ import { idleWrites } from './idle.ts';
 import { median, say } from './measure.ts';
 import { pageCosts } from './page.ts';
 import { populate, pushImages, range } from './population.ts';
+import { relayCosts } from './relay.ts';
 import { reportCosts } from './reports.ts';
 import { rescanCosts } from './rescans.ts';
 import {
@@ -37,7 +38,7 @@ import { waiverCost } from './waivers.ts';
 const [USUAL, LARGE, ROUNDS] = [1000, 10_000, 5];
 /** These start clusters of their own. The others share one, which grows. */
 const SEPARATE = ['audits', 'exporter', 'reports', 'waivers', 'fleet', 'page', 'largest', 'small-audits', 'rescans'];
-const PARTS = [...SEPARATE, 'cold-start', 'admission', 'converge', 'digests', 'idle', 'events', 'large'];
+const PARTS = [...SEPARATE, 'cold-start', 'admission', 'converge', 'digests', 'idle', 'events', 'relay', 'large'];
 const TARGETS = {
   forwarderPeakRssMiB: ['at most', 80],
   forwarderLargestRssMiB: ['at most', 128],
@@ -59,6 +60,8 @@ const TARGETS = {
   databaseDownloads: ['at most', 1],
   rescanIdleWrites: ['at most', 0],
   coldStartVsClientNode: ['at most', 1],
+  relayVsDirect: ['at least', 0.5],
+  relayPeakRssMiB: ['at most', 96],
   admissionP99Ms: ['at most', 10],
   exporterRssVsLimit: ['at most', 1],
   exporterExtrasRssVsLimit: ['at most', 1],
@@ -134,6 +137,7 @@ async function measure(parts: readonly string[]) {
     ...(await eventToWrite(cluster, stateDir, images)),
     ...(await rolloutMessages(cluster, stateDir, images)),
   }));
+  await part('relay', () => relayCosts(cluster, stateDir, USUAL, image));
   await part('large', async () => {
     await populate(cluster, images, LARGE, USUAL);
     const convergeLargeSeconds = await secondsToConverge(cluster, stateDir, LARGE);

@@ -10,10 +10,10 @@ import { createWorkload, IMAGES, inFlight, NAMESPACE, PODS_PER_WORKLOAD, populat
 
 const SCANS_ONLY = only({ scans: {} });
 
-async function startScans(cluster, stateDir: string) {
+async function startScans(cluster, stateDir: string, relay = false) {
   await cluster.configure(SCANS_ONLY);
   // The product's own timings, not the rig's quicker ones.
-  return startHost([cluster], { stateDir, timing: {} });
+  return startHost([cluster], { stateDir, timing: {}, relay });
 }
 
 async function expectScanned(cluster, count: number) {
@@ -45,10 +45,10 @@ export async function firstConvergence(cluster, stateDir: string, pods: number) 
 }
 
 /** From the forwarder's start to the last status write, with every result in the store. */
-export async function secondsToConverge(cluster, stateDir: string, pods: number) {
+export async function secondsToConverge(cluster, stateDir: string, pods: number, relay = false) {
   const scans = pods / PODS_PER_WORKLOAD;
   await removeScans(cluster);
-  const host = await startScans(cluster, stateDir);
+  const host = await startScans(cluster, stateDir, relay);
   const seconds = await secondsFor(() =>
     Promise.all([host.watch(), until(() => host.metrics.total('ClusterWrites') >= 2 * scans, 'the writes')]),
   );

@@ -1,7 +1,10 @@
+import { once } from 'node:events';
 import { cpSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import https from 'node:https';
 import { join } from 'node:path';
 import * as iam from '@aws-sdk/client-iam';
 import { GetFunctionConfigurationCommand, LambdaClient } from '@aws-sdk/client-lambda';
+import { ListQueuesCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { GetParametersByPathCommand, SSMClient } from '@aws-sdk/client-ssm';
 import { beforeAll, expect, it } from 'vitest';
 import { parse, parseAllDocuments } from 'yaml';
@@ -15,6 +18,7 @@ import { entrySchema } from '../../lib/clients/fleet/entry.ts';
 import { ssmFleet } from '../../lib/clients/fleet/ssm.ts';
 import { KubeReader } from '../../lib/clients/kube/reader.ts';
 import { CONFIG_MAPS } from '../../lib/clients/kube/resources.ts';
+import { keyPair } from '../../lib/clients/relay/seal.ts';
 import { createLog } from '../../lib/clients/telemetry/log.ts';
 import { SETTINGS_CONFIG_MAP } from '../../lib/core/settings/settings.ts';
 import { SCANS } from '../../lib/features/scans/api.ts';
@@ -185,6 +189,64 @@ it("recreates a pod that started before its Pod Identity, and warns of a new acc
   expect((await add()).stderr).not.toMatch(/warning|recreating/);
   await succeeds('remove', 'early');
   await early.stopApiServer();
+});
+
+it('joins through a relay with no stored key, and switches back', async () => {
+  const port = await freePort();
+  const issuer = `https://127.0.0.1:${port}`;
+  const own = await startCluster({
+    name: 'own',
+    crds: [],
+    controllers: ['serviceaccount-token'],
+    apiServerFlags: [`--service-account-issuer=${issuer}`],
+  });
+  const env = { ...helmEnvironment(), NODE_EXTRA_CA_CERTS: tempFile('ca.crt', own.ca) };
+  const flags = ['--stage=test', '--kubeconfig', own.adminKubeconfig, '--no-wait', ...IMAGE];
+  const add = (...more: string[]) => ashore(['cluster', 'add', 'own', ...flags, ...more], env);
+  const stored = async () => (await parameters()).filter(({ Name }) => /credentials.*own$/.test(Name));
+  const relayQueues = async () =>
+    (await new SQSClient().send(new ListQueuesCommand({ QueueNamePrefix: 'ashore-test-relay-' }))).QueueUrls ?? [];
+  const relay = named('apps/v1', 'Deployment', 'ashore-system', 'ashore-relay');
+
+  expect((await add('--sender=oidc')).stderr).toMatch(
+    /needs a service-account issuer that AWS can read.*--sender keys/s,
+  );
+  expect(await senders('own')).toEqual([]);
+
+  const keys = await own.kubectl(['get', '--raw', '/openid/v1/jwks']);
+  const published = https.createServer(own.tls, ({ url }, response) =>
+    response.end(url === '/keys' ? keys : JSON.stringify({ issuer, jwks_uri: `${issuer}/keys` })),
+  );
+  await once(published.listen(port, '127.0.0.1'), 'listening');
+  onStop(() => published.close());
+  const joined = await add('--sender=oidc', '--connect=relay');
+  expect(joined.code, joined.stderr).toBe(0);
+  const [role, ...others] = await senders('own');
+  expect([trustOf(role).Action, others]).toEqual(['sts:AssumeRoleWithWebIdentity', []]);
+  expect(trustOf(role).Condition.StringEquals[`127.0.0.1:${port}:sub`]).toEqual(
+    expect.arrayContaining(['forwarder', 'relay'].map((pod) => `system:serviceaccount:ashore-system:ashore-${pod}`)),
+  );
+  const { containers, volumes } = (await own.refresh(relay)).spec.template.spec;
+  expect(containers[0].env).toContainEqual({ name: 'AWS_ROLE_ARN', value: role.Arn });
+  expect(JSON.stringify(volumes)).toContain('sts.amazonaws.com');
+  const { data } = await own.refresh(named('v1', 'Secret', 'ashore-system', 'ashore-relay'));
+  expect((await entryOf('own')).relay).toEqual({ publicKey: keyPair(atob(data['key.pem'])).publicKey });
+  expect([await stored(), (await relayQueues()).length]).toEqual([[], 1]);
+
+  const switched = await add('--sender=keys');
+  expect(switched.code, switched.stderr).toBe(0);
+  expect(switched.stderr).toContain('stays until every pod has the new one');
+  expect(await entryOf('own')).toMatchObject({ formerSenderIds: [role.RoleId] });
+  expect([(await entryOf('own')).relay, await own.refresh(relay), await relayQueues()]).toEqual([
+    undefined,
+    undefined,
+    [],
+  ]);
+  expect(await stored()).not.toEqual([]);
+
+  await succeeds('remove', 'own', '--kubeconfig', own.adminKubeconfig);
+  expect([await senders('own'), await stored()]).toEqual([[], []]);
+  await own.stopApiServer();
 });
 
 it('joins a cluster and waits for its heartbeat, and changes nothing the second time', async () => {

@@ -22,14 +22,14 @@ const FUNCTIONS = [...WORK_QUEUES, WAKE];
 const queueOf = (name: string) => (name === WAKE.name ? TIMER_QUEUE : workQueue(name));
 
 /** The stack on loopback: each packaged function in a process of its own, under its role, fed from its queue. */
-export async function startDeployment(senderIds: readonly string[]) {
+export async function startDeployment(senderIds: readonly string[], moreSenderPermissions = []) {
   const dist = tempDir();
   const [sqs] = await Promise.all([startEmbeddedSqs(), buildArtifacts(dist)]);
   onStop(sqs.stop);
   const gateway = await startGateway(
     Object.fromEntries([
       ...FUNCTIONS.map(({ name }) => [roleIdOf(name), permissionsOf(name)]),
-      ...senderIds.map((id) => [id, SENDER_PERMISSIONS]),
+      ...senderIds.map((id) => [id, [...SENDER_PERMISSIONS, ...moreSenderPermissions]]),
     ]),
     sqs.endpoint,
   );

@@ -14,7 +14,10 @@ const SSM_PAGE = 10;
 function describe(service: string, operation: string, input, url: URL, method: string): Permission {
   const action = `${service}:${operation.replace(/Batch$/, '')}`;
   const arn = (name: string) => `arn:aws:${service}:us-east-1:${ACCOUNT}:${name}`;
-  if (service === 'sqs') return { action, resource: arn(`ashore-test-${input.QueueUrl.split('/').at(-1)}`) };
+  if (service === 'sqs') {
+    const queue = input.QueueName ?? input.QueueUrl?.split('/').at(-1);
+    return { action, resource: arn(queue ? `ashore-test-${queue}` : '*') };
+  }
   if (service === 'ssm') return { action, resource: arn(`parameter${input.Name ?? input.Path}`) };
   if (service === 'sts')
     return { action: `sts:${input.Action}`, resource: input.RoleArn, session: input.RoleSessionName };
@@ -57,6 +60,8 @@ export async function startGateway(permissions: Record<string, readonly Permissi
     parameters: new Map<string, string>(),
     /** By message id. */
     senders: new Map<string, string>(),
+    /** Each message's sender, by its body. A long poll may return it before its id is known. */
+    bodies: new Map<string, string>(),
     isThrottled: false,
     ecrLogin: 'AWS:password',
   };
@@ -79,11 +84,20 @@ export async function startGateway(permissions: Record<string, readonly Permissi
     if (service === 'ecr') return json(200, { authorizationData: [{ authorizationToken: btoa(state.ecrLogin) }] });
     if (service === 'sts') return response.end(assumedRole(input.RoleSessionName));
     const { host: _host, connection: _connection, expect: _expect, ...passed } = headers;
-    const answer = await fetch(url, { method, headers: passed, body: method === 'GET' ? undefined : body });
-    const bytes = Buffer.from(await answer.arrayBuffer());
-    if (service === 'sqs')
-      for (const sent of JSON.parse(`${bytes}`).Successful ?? []) state.senders.set(sent.MessageId, caller);
-    response.writeHead(answer.status, Object.fromEntries(answer.headers)).end(bytes);
+    for (const { MessageBody } of input.Entries ?? []) if (MessageBody) state.bodies.set(MessageBody, caller);
+    try {
+      const answer = await fetch(url, { method, headers: passed, body: method === 'GET' ? undefined : body });
+      const bytes = Buffer.from(await answer.arrayBuffer());
+      if (service !== 'sqs') return response.writeHead(answer.status, Object.fromEntries(answer.headers)).end(bytes);
+      const output = JSON.parse(`${bytes}`);
+      for (const sent of output.Successful ?? []) state.senders.set(sent.MessageId, caller);
+      for (const message of output.Messages ?? [])
+        message.Attributes = { ...message.Attributes, SenderId: `${state.bodies.get(message.Body)}:session` };
+      json(answer.status, output);
+    } catch {
+      // The backend has stopped during a long poll.
+      response.destroy();
+    }
   });
   return Object.assign(state, { endpoint: `http://127.0.0.1:${await listenOnLoopback(server)}` });
 }

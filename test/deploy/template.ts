@@ -54,7 +54,7 @@ export interface Permission {
   readonly session?: string;
 }
 
-function permissionsIn({ Statement }): Permission[] {
+export function permissionsIn({ Statement }): Permission[] {
   return resolve(Statement).flatMap(({ Action, Resource, Condition }) =>
     [Action]
       .flat()

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { Forwarder } from '../../lib/apps/forwarder/forwarder.ts';
 import { startEmbeddedSqs } from '../../lib/apps/host/embedded-sqs.ts';
+import { withRelays } from '../../lib/apps/host/relayed-fleet.ts';
 import { FEATURES } from '../../lib/apps/registry/features.ts';
 import { remember, uniqueBy } from '../../lib/base/collections.ts';
 import { fleetSettingsSchema } from '../../lib/clients/fleet/settings.ts';
@@ -38,8 +39,11 @@ const LOG_LINES_KEPT = 30;
 
 export type Stage = Awaited<ReturnType<typeof startStage>>;
 
-/** Every feature on one real control plane, with a proxy before the API server and another before SQS. */
-export async function startStage() {
+/**
+ * Every feature on one real control plane, with a proxy before the API server and another before SQS.
+ * With `relay`, the functions' requests pass a relay before they reach that proxy.
+ */
+export async function startStage({ relay = !!process.env.THROUGH_RELAY } = {}) {
   const [registry, listener, sqs] = await Promise.all([startRegistry(), startListener(), startEmbeddedSqs()]);
   onStop(sqs.stop);
   const worlds = [
@@ -74,6 +78,11 @@ export async function startStage() {
     return remember(connections, caller, () => new Connection(endpoint, 60_000));
   }
 
+  const direct = { names: async () => [cluster.name], member: async (name) => ({ name, connect }) };
+  const relayed = relay ? await withRelays(direct, sqs.queues, log) : undefined;
+  onStop(() => relayed?.relays.get(cluster.name).stop());
+  const reach = (await (relayed?.fleet ?? direct).member(cluster.name)).connect;
+
   const client = sqsClient({ endpoint: sqsProxy.endpoint, useQueueUrlAsEndpoint: false, maxAttempts: 1 });
   const stateDir = tempDir();
   const runtime = {
@@ -106,6 +115,7 @@ export async function startStage() {
     cluster,
     proxy,
     sqsProxy,
+    relay: relayed?.relays.get(cluster.name),
     listener,
     recentLog,
     events: new Events({
@@ -115,7 +125,7 @@ export async function startStage() {
     }),
     stateDir,
     store: runtime.store,
-    functions: new Functions({ sqs, runtime, cluster: cluster.name, fleetSettings, connect }),
+    functions: new Functions({ sqs, runtime, cluster: cluster.name, fleetSettings, connect: reach }),
     forwarder: undefined as Forwarder | undefined,
     state: () => State.read(cluster, resources),
 

@@ -95,6 +95,7 @@ export async function startControlPlane({
   ]);
   await etcd.until(async () => (await fetch(`${etcdUrl}/health`)).ok);
 
+  const isIssuer = (flag: string) => flag.startsWith('--service-account-issuer=');
   const flags = [
     `--etcd-servers=${etcdUrl}`,
     '--bind-address=127.0.0.1',
@@ -115,6 +116,8 @@ export async function startControlPlane({
     )}`,
     '--authorization-mode=RBAC',
     '--allow-privileged',
+    // The first issuer signs.
+    ...apiServerFlags.filter(isIssuer),
     `--service-account-issuer=${server}`,
     `--service-account-key-file=${signingKey}`,
     `--service-account-signing-key-file=${signingKey}`,
@@ -123,7 +126,7 @@ export async function startControlPlane({
     '--audit-log-maxsize=10000',
     // The pinned etcd is too old to stream lists through the watch cache, and trying breaks plain watches too.
     ...(noWatchCache ? ['--watch-cache=false', '--etcd-compaction-interval=1s'] : ['--feature-gates=WatchList=false']),
-    ...apiServerFlags,
+    ...apiServerFlags.filter((flag) => !isIssuer(flag)),
   ];
   let apiServer = startProcess('kube-apiserver', flags);
   await apiServer.until(answers('/readyz'));

@@ -29,6 +29,7 @@ kustomize.toolkit.fluxcd.io/prune: disabled
   {{- $_ := set $settings $key $section }}
 {{- end }}
 {{- $_ := set $settings.watchers "image" ($settings.watchers.image | default (include "ashore.image" .)) }}
+{{- with .Values.aws.webIdentityRoleArn }}{{ $_ := set $settings.watchers "webIdentityRoleArn" . }}{{ end }}
 {{- toJson $settings }}
 {{- end }}
 
@@ -51,9 +52,16 @@ imagePullSecrets:
 {{- end }}
 {{- end }}
 
-{{/* A one-pod Deployment from the image, with its Service. It takes root, name, args and resources, and may take more. */}}
+{{/* A Deployment from the image, with its Service. It takes root, name, args and resources, and may take more. */}}
 {{- define "ashore.workload" -}}
 {{- $values := .root.Values }}
+{{- $env := .env | default list }}
+{{- $volumes := .volumes | default list }}
+{{- with and .sends $values.aws.webIdentityRoleArn }}
+  {{- $env = concat $env (list (dict "name" "AWS_ROLE_ARN" "value" .) (dict "name" "AWS_WEB_IDENTITY_TOKEN_FILE" "value" "/var/run/ashore/aws-token/token")) }}
+  {{- $token := dict "serviceAccountToken" (dict "audience" "sts.amazonaws.com" "expirationSeconds" 3600 "path" "token") }}
+  {{- $volumes = append $volumes (dict "name" "aws-token" "projected" (dict "sources" (list $token))) }}
+{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -62,7 +70,7 @@ metadata:
   labels: {{- include "ashore.labels" . | nindent 4 }}
   annotations: {{ toJson (.annotations | default dict) }}
 spec:
-  replicas: 1
+  replicas: {{ .replicas | default 1 | toString | trim | int }}
   selector:
     matchLabels: { app.kubernetes.io/name: {{ .name }} }
   template:
@@ -83,6 +91,9 @@ spec:
       securityContext:
         runAsNonRoot: true
         seccompProfile: { type: RuntimeDefault }
+      {{- with $volumes }}
+      volumes: {{ toJson . }}
+      {{- end }}
       containers:
         - name: {{ trimPrefix "ashore-" .name }}
           image: {{ include "ashore.image" .root | quote }}
@@ -90,11 +101,17 @@ spec:
           command: {{ toJson . }}
           {{- end }}
           args: {{ toJson .args }}
-          {{- with .env }}
+          {{- with $env }}
           env: {{ toJson . }}
           {{- end }}
           {{- with .secret }}
           envFrom: [{ secretRef: { name: {{ quote . }} } }]
+          {{- end }}
+          {{- with $volumes }}
+          volumeMounts:
+            {{- range . }}
+            - { name: {{ .name }}, mountPath: /var/run/ashore/{{ .name }}, readOnly: true }
+            {{- end }}
           {{- end }}
           ports: [{ name: http, containerPort: 8080 }]
           {{- /* On a busy node a start may take longer than the liveness probe waits. It gets 5 minutes. */}}

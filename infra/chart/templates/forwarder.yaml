@@ -12,6 +12,7 @@
   "command" (concat (list "node") .Values.forwarder.nodeFlags (list "/app/index.mjs"))
   "args" (list "forward" (printf "--cluster=%v" $cluster) (printf "--queue-url-prefix=%v" $queues) "--port=8080")
   "env" (concat $env .Values.forwarder.env)
+  "sends" true
   "secret" .Values.aws.credentialsSecret
   "resources" .Values.forwarder.resources
   "annotations" (dict "ashore.dev/cluster" $cluster "ashore.dev/queues" $queues)

@@ -5,6 +5,7 @@ import { type CleanupKey, cleanupOf, cleanupQueue, type ResyncKey } from '../../
 import type { ClusterContext } from '../../core/controller/cluster-context.ts';
 import type { Controller } from '../../core/controller/controller.ts';
 import { unparkKeys } from '../../core/controller/parked-keys.ts';
+import { recordRelayHealth } from '../../core/controller/relay-health.ts';
 import { reportTerminal } from '../../core/controller/report-terminal.ts';
 import { done, type Result } from '../../core/controller/result.ts';
 import { FEATURES } from '../registry/features.ts';
@@ -16,9 +17,13 @@ import { describeFailure, type ResyncFailure, resyncFeatures } from './resync.ts
 /** Works through the `cleanup` queue, which carries heartbeats and one resync key for each cluster. */
 export const cleanupController: Controller<CleanupKey> = {
   queue: cleanupQueue,
-  prepare: (_keys, clusterContext) => (key) => {
-    if (key.type === 'heartbeat') return receiveHeartbeat(clusterContext, key);
-    return key.health === undefined ? cleanUp(clusterContext, key) : refreshHealth(clusterContext, key.health);
+  async prepare(keys, clusterContext) {
+    if (keys.some((key) => key.type === 'heartbeat' || key.health === undefined))
+      await recordRelayHealth(clusterContext);
+    return (key) => {
+      if (key.type === 'heartbeat') return receiveHeartbeat(clusterContext, key);
+      return key.health === undefined ? cleanUp(clusterContext, key) : refreshHealth(clusterContext, key.health);
+    };
   },
 };
 

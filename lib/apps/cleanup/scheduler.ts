@@ -6,6 +6,7 @@ import { messageOf } from '../../base/errors.ts';
 import { checked } from '../../base/schema.ts';
 import { requireMember } from '../../clients/fleet/fleet.ts';
 import { requestFor } from '../../clients/queue/queue-spec.ts';
+import { removeAbandonedQueues } from '../../clients/relay/queues.ts';
 import { cleanupQueue } from '../../core/controller/cleanup-queue.ts';
 import type { Invocation, Runtime } from '../../core/controller/runtime.ts';
 import { noticeNewBuild } from '../../core/images/database.ts';
@@ -33,6 +34,7 @@ export async function scheduleResyncs(payload: object, invocation: Invocation): 
   // Each cluster has a FIFO group of its own, so one that is down delays no other.
   await queues.enqueue(clusters.map((cluster) => requestFor(cleanupQueue, cluster, { type: 'cleanup' })));
   if (named === undefined) {
+    if (invocation.runtime.host === 'aws') await removeReplyQueues(invocation.runtime);
     await countSilentClusters(clusters, invocation.runtime);
     await (await import('../../core/feeds/refresh.ts')).refreshFeeds(invocation.runtime);
   }
@@ -60,4 +62,10 @@ async function lookAtMirror(runtime: Runtime): Promise<void> {
   } catch (error) {
     runtime.log.warn('cannot tell whether the advisory database has a new build', { cause: messageOf(error) });
   }
+}
+
+async function removeReplyQueues({ queues, log, now }: Runtime): Promise<void> {
+  await removeAbandonedQueues(queues, now()).catch((error: unknown) =>
+    log.warn('cannot remove the queues of functions that used a relay', { cause: messageOf(error) }),
+  );
 }

@@ -9,6 +9,7 @@ import { forwardCommand } from './commands/forward.ts';
 import { historyCommands } from './commands/history.ts';
 import { migrateCommand } from './commands/migrate.ts';
 import { operateCommands } from './commands/operate.ts';
+import { relayCommand } from './commands/relay.ts';
 import { viewCommands } from './commands/report.ts';
 import { rulesCommands } from './commands/rules.ts';
 import { runCommand } from './commands/run.ts';
@@ -36,6 +37,7 @@ await runProgram([
   migrateCommand(),
   ...rulesCommands(),
   forwardCommand(),
+  relayCommand(),
   ...webhookCommands(),
   ...exporterCommands(),
 ]);

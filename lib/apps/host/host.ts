@@ -32,6 +32,7 @@ import { EventSourceMapping, invocationOf, type MappingOptions } from './event-s
 import { followWaivers } from './follow-waivers.ts';
 import { followIndexRequests, handOverIndex } from './index-requests.ts';
 import { publishQueues } from './queue-depths.ts';
+import type { RelayedFleet } from './relayed-fleet.ts';
 import { remindRules } from './remind-rules.ts';
 import { RecordingQueues } from './stored-dead-letters.ts';
 
@@ -45,6 +46,8 @@ export interface HostOptions {
   readonly dryRun?: boolean | undefined;
   /** Retry briefly, and set no timer for expiries or backoff. */
   readonly once?: boolean | undefined;
+  /** The functions reach each cluster through a relay. */
+  readonly relay?: boolean | undefined;
   readonly timing?: Partial<Timing>;
   readonly runtime?: Partial<Runtime>;
 }
@@ -58,6 +61,7 @@ export class Host {
   readonly metrics = new InMemoryMetrics();
   readonly sqs: EmbeddedSqs;
   readonly forwarders = new Map<string, Forwarder>();
+  readonly relays: RelayedFleet['relays'] = new Map();
   readonly #options: HostOptions;
   readonly #stopped = new AbortController();
   readonly #pollers: readonly EventSourceMapping[];
@@ -74,7 +78,12 @@ export class Host {
       Promise.all([...WORK_QUEUES, WAKE].map((queue) => mappingOf(queue, options.fleet))),
       trivy.removeLeftovers(),
     ]);
-    return new Host(options, sqs, mappings, trivy);
+    const relayed =
+      options.relay && (await (await import('./relayed-fleet.ts')).withRelays(options.fleet, sqs.queues, options.log));
+    return Object.assign(
+      new Host({ ...options, ...relayed }, sqs, mappings, trivy),
+      relayed && { relays: relayed.relays },
+    );
   }
 
   private constructor(options: HostOptions, sqs: EmbeddedSqs, mappings: readonly MappingOptions[], trivy: Trivy) {
@@ -231,6 +240,7 @@ export class Host {
     await this.stopWatching();
     this.#stopped.abort(new Error('ashore is stopping'));
     await Promise.all([this.#polling, this.#attending]);
+    await Promise.all(this.relays.values().map((relay) => relay.stop()));
     await this.sqs.stop();
   }
 

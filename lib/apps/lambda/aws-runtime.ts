@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { checked } from '../../base/schema.ts';
 import { awsConfig } from '../../clients/aws/config.ts';
 import { PAUSE_CACHE_MS, withPauses } from '../../clients/fleet/pauses.ts';
+import { Relays } from '../../clients/fleet/relayed.ts';
 import { ssmFleet } from '../../clients/fleet/ssm.ts';
 import { ssmPauses } from '../../clients/fleet/ssm-pauses.ts';
 import { Queues, sqsClient } from '../../clients/queue/queues.ts';
@@ -32,13 +33,14 @@ const environmentSchema = z.object({
 export function awsRuntime(env: NodeJS.ProcessEnv): Runtime {
   const config = checked(env, environmentSchema);
   const ssm = new SSMClient(awsConfig({}, SSM_TIMEOUT_MS));
-  const fleet = ssmFleet(ssm, config.ASHORE_FLEET_PATH, config.ASHORE_FUNCTION_ROLE_IDS.split(','));
+  const queues = new Queues(sqsClient(), config.ASHORE_QUEUE_URL_PREFIX);
+  const fleet = ssmFleet(ssm, config.ASHORE_FLEET_PATH, config.ASHORE_FUNCTION_ROLE_IDS.split(','), new Relays(queues));
   const bucket = (name: string): Bucket =>
     onDemand(async () => (await import('../../clients/store/s3.ts')).ownS3Bucket(name));
   return {
     host: 'aws',
     features: FEATURES,
-    queues: new Queues(sqsClient(), config.ASHORE_QUEUE_URL_PREFIX),
+    queues,
     store: new Store(withHistory(bucket(config.ASHORE_BUCKET), bucket(config.ASHORE_HISTORY_BUCKET))),
     fleet: withPauses(fleet, ssmPauses(ssm, config.ASHORE_FLEET_PATH), PAUSE_CACHE_MS.aws),
     trivy: new Trivy(env, '/tmp/trivy'),

@@ -52,8 +52,15 @@ const CLEANUP: ControllerSpec = {
     ],
     writes: ['heartbeats', 'database', 'health', 'feeds'],
     deletes: ['held'],
-    // It asks a mirror on ECR for the advisory database's digest.
-    statements: REGISTRY_STATEMENTS,
+    statements: [
+      // It asks a mirror on ECR for the advisory database's digest.
+      ...REGISTRY_STATEMENTS,
+      { actions: ['sqs:ListQueues'], resource: '*' },
+      {
+        actions: ['sqs:DeleteQueue'],
+        resource: 'arn:{AWS::Partition}:sqs:{AWS::Region}:{AWS::AccountId}:{AWS::StackName}-reply-*',
+      },
+    ],
     listsClusters: true,
   },
 };

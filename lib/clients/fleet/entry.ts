@@ -13,10 +13,14 @@ export const entrySchema = z.object({
   ca: z.string().optional(),
   serverName: z.string().optional(),
   proxyUrl: z.url({ protocol: /^https?$/ }).optional(),
-  /** Without this, each function has a parameter with its credentials. */
+  /** Without this or `relay`, each function has a parameter with its credentials. */
   eks: z.object({ arn: z.string().regex(EKS_ARN), roleArn: z.string().optional() }).optional(),
   /** The unique id of the IAM role, or user, that the cluster sends under. */
   senderRoleId: z.string().min(1),
+  /** Those that it sent under before. Their messages may still be in a queue. IAM never gives an id out again. */
+  formerSenderIds: z.array(z.string()).optional(),
+  /** The functions reach it through its relay, which has the private half of this key. */
+  relay: z.object({ publicKey: z.string().regex(/^[\w-]{43}$/) }).optional(),
   /** The service accounts that `cluster add` gave an EKS Pod Identity, for `cluster remove` to take back. */
   podIdentities: z.array(z.object({ namespace: z.string(), serviceAccount: z.string() })).optional(),
   /** What the first `cluster add` put beneath the user's own settings. Later ones put the same beneath a values file. */
@@ -43,3 +47,6 @@ export function parseEksArn(arn: string): EksCluster {
   const [, partition = '', region = '', account = '', name = ''] = EKS_ARN.exec(arn) ?? [];
   return { partition, region, account, name };
 }
+
+export const isSenderOf = ({ senderRoleId, formerSenderIds = [] }: Entry, id: string): boolean =>
+  id === senderRoleId || formerSenderIds.includes(id);

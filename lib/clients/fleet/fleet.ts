@@ -25,6 +25,8 @@ export interface MemberCluster {
   acceptsSender(senderId: string): boolean | Promise<boolean>;
   /** The connection that the named function uses. Each may have an identity of its own. */
   connect(functionName: string): Connection;
+  /** Present when it is reached through a relay. Throws unless that answers this function. */
+  readonly pingRelay?: ((functionName: string) => Promise<void>) | undefined;
 }
 
 /** The clusters, and whatever spans them or grants power. None of it can be changed from inside a cluster. */

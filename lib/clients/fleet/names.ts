@@ -21,3 +21,5 @@ export const RELEASE = 'ashore';
 /** The name of the forwarder's Deployment and service account. */
 export const FORWARDER = 'ashore-forwarder';
 export const tokenSecret = (functionName: string): string => `ashore-${functionName}-token`;
+/** The name of the relay's Deployment, service account and Secret. */
+export const RELAY = 'ashore-relay';

@@ -2,11 +2,12 @@ import type { SSMClient } from '@aws-sdk/client-ssm';
 import { LRUCache } from 'lru-cache';
 import { remember } from '../../base/collections.ts';
 import { hashOf } from '../../base/hash.ts';
-import { Connection } from '../kube/connection.ts';
-import { CLUSTER_NAME, type Entry, entrySchema } from './entry.ts';
+import { Connection, type Endpoint } from '../kube/connection.ts';
+import { CLUSTER_NAME, type Entry, entrySchema, isSenderOf } from './entry.ts';
 import type { Fleet, MemberCluster } from './fleet.ts';
 import { endpointOf } from './identity.ts';
 import { entryName, Parameters, SETTINGS_NAME } from './parameters.ts';
+import { type Relays, throughRelay } from './relayed.ts';
 import { type FleetSettings, fleetSettingsSchema } from './settings.ts';
 
 /** Parameter Store allows an account 40 reads a second, and every warm function reads each cluster that it meets. */
@@ -16,7 +17,7 @@ const SETTINGS_TTL_MS = 30_000;
 const MAX_CLUSTERS = 2000;
 
 /** The fleet registry in Parameter Store: `PATH/settings`, `PATH/clusters/NAME` and `PATH/credentials/FUNCTION/NAME`. */
-export function ssmFleet(client: SSMClient, path: string, functionRoleIds: readonly string[]): Fleet {
+export function ssmFleet(client: SSMClient, path: string, functionRoleIds: readonly string[], relays?: Relays): Fleet {
   const parameters = new Parameters(client, path);
   // The caches use the wall clock, which keeps running while Lambda has frozen the function.
   const shortLived = { max: 1, ttl: SETTINGS_TTL_MS, perf: Date };
@@ -40,13 +41,24 @@ export function ssmFleet(client: SSMClient, path: string, functionRoleIds: reado
   const connections = new LRUCache<string, Connection>({ max: MAX_CLUSTERS });
 
   function memberOf(name: string, entry: Entry): MemberCluster {
+    const { relay, server } = entry;
+    const relayOf =
+      relay &&
+      relays &&
+      ((functionName: string) =>
+        relays.clientFor({ ...relay, name, isSender: (id) => isSenderOf(entry, id) }, functionName, hashOf(entry)));
+    const endpoint = (functionName: string): Endpoint =>
+      relayOf
+        ? { server, ...throughRelay(() => relayOf(functionName)) }
+        : endpointOf(name, entry, functionName, parameters);
     return {
       name,
+      pingRelay: relayOf && (async (functionName) => (await relayOf(functionName)).ping()),
       allowsCustomPolicies: entry.allowCustomPolicies,
       async acceptsSender(senderId) {
         // For a role, SenderId is its unique id, a colon and a session name that the sender chooses.
         const [id = ''] = senderId.split(':');
-        if (id === entry.senderRoleId || functionRoleIds.includes(id)) return true;
+        if (isSenderOf(entry, id) || functionRoleIds.includes(id)) return true;
         // The cluster may have been removed and added again, so read its entry once more. The interval limits how many
         // reads a false sender can cause.
         const forceRefresh = ENTRY_TTL_MS - entries.getRemainingTTL(name) > SECOND_LOOK_MS;
@@ -56,7 +68,7 @@ export function ssmFleet(client: SSMClient, path: string, functionRoleIds: reado
         remember<string, Connection>(
           connections,
           hashOf([name, functionName, entry]),
-          () => new Connection(endpointOf(name, entry, functionName, parameters)),
+          () => new Connection(endpoint(functionName)),
         ),
     };
   }

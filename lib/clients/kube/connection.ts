@@ -1,5 +1,6 @@
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
+import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../base/errors.ts';
@@ -14,12 +15,31 @@ export interface Credentials {
   readonly key?: string | Buffer | undefined;
 }
 
+/** One request as it goes over the wire. */
+export interface HttpRequest {
+  readonly method: ApiRequest['method'];
+  /** The path and the query. */
+  readonly target: string;
+  readonly accept: string;
+  readonly contentType?: string | undefined;
+  readonly body?: Buffer | undefined;
+  readonly signal?: AbortSignal | undefined;
+}
+
+export type HttpResponse = Readable & Pick<IncomingMessage, 'statusCode' | 'statusMessage' | 'headers'>;
+
+/** Resolves when the answer begins, and throws a `TimeoutError` if it does not begin in time. */
+export type Transport = (request: HttpRequest, timeoutMs: number) => Promise<HttpResponse>;
+
 export interface Endpoint {
   readonly server: string;
   readonly ca?: string | Buffer | undefined;
   readonly serverName?: string | undefined;
   readonly skipTlsVerify?: boolean | undefined;
   readonly proxyUrl?: string | undefined;
+  /** Carries the requests, in place of a connection to `server`. */
+  readonly transport?: Transport | undefined;
+  readonly userAgent?: string | undefined;
   /** Called before each request, so it should cache. `rejected` says that the last ones got a 401. */
   credentials(rejected: boolean): Promise<Credentials>;
 }
@@ -71,7 +91,7 @@ export class Connection {
   async open(request: ApiRequest): Promise<AsyncGenerator<Buffer>> {
     let rejected = false;
     for (let throttled = 0; ; ) {
-      const response = await this.#exchange(request, await this.#credentials(rejected));
+      const response = await this.#exchange(onTheWire(request), await this.#credentials(rejected));
       const body = readBody(response, request.idleMs ?? this.#timeoutMs);
       const status = response.statusCode ?? 0;
       if (status >= 200 && status < 300) return body;
@@ -83,6 +103,21 @@ export class Connection {
         await sleep(waitSeconds * 1000, undefined, { signal: request.signal });
       } else throw error;
     }
+  }
+
+  /** For the relay: one try, with any status, and with these headers beside the credentials. */
+  async forward(
+    request: HttpRequest,
+    headers: Credentials['headers'],
+  ): Promise<{ response: HttpResponse; body: AsyncGenerator<Buffer> }> {
+    const own = await this.#credentials(false);
+    const response = await this.#exchange(request, { ...own, headers: { ...own.headers, ...headers } });
+    return { response, body: readBody(response, this.#timeoutMs) };
+  }
+
+  /** The same server, with sockets and a breaker of its own. */
+  with(changes: Partial<Endpoint>): Connection {
+    return new Connection({ ...this.#endpoint, ...changes }, this.#timeoutMs);
   }
 
   /** An API server answers this at once however busy it is, so it also serves as a probe. */
@@ -103,12 +138,12 @@ export class Connection {
     }
   }
 
-  async #exchange(request: ApiRequest, credentials: Credentials): Promise<IncomingMessage> {
+  async #exchange(request: HttpRequest, credentials: Credentials): Promise<HttpResponse> {
     if (this.breaker.isOpen) {
       throw new UnreachableError(`${this.#url.origin} keeps timing out, so it is left alone for a moment`);
     }
     try {
-      const response = await this.#send(request, credentials);
+      const response = await (this.#endpoint.transport?.(request, this.#timeoutMs) ?? this.#send(request, credentials));
       this.breaker.recordResponse();
       return response;
     } catch (error) {
@@ -118,20 +153,20 @@ export class Connection {
     }
   }
 
-  #send(request: ApiRequest, credentials: Credentials): Promise<IncomingMessage> {
-    const body = request.body === undefined ? undefined : Buffer.from(JSON.stringify(request.body));
+  #send(request: HttpRequest, credentials: Credentials): Promise<IncomingMessage> {
+    const { body } = request;
     return new Promise((resolve, reject) => {
       const outgoing = this.#protocol.request(this.#url, {
         method: request.method,
-        path: this.#url.pathname.replace(/\/$/, '') + request.path + queryString(request.query),
+        path: this.#url.pathname.replace(/\/$/, '') + request.target,
         agent: this.#agent,
         signal: request.signal,
         cert: credentials.cert,
         key: credentials.key,
         headers: {
           ...credentials.headers,
-          'user-agent': `ashore/${VERSION}`,
-          accept: request.accept ?? 'application/json',
+          'user-agent': `${this.#endpoint.userAgent ?? 'ashore'}/${VERSION}`,
+          accept: request.accept,
           ...(body && { 'content-type': request.contentType ?? 'application/json', 'content-length': body.length }),
         },
       });
@@ -159,10 +194,23 @@ export class Connection {
   }
 }
 
-const timeoutError = (ms: number): TimeoutError => new TimeoutError(`no answer for ${ms / 1000} s`);
+function onTheWire({
+  method,
+  path,
+  query,
+  accept = 'application/json',
+  contentType,
+  body,
+  signal,
+}: ApiRequest): HttpRequest {
+  const bytes = body === undefined ? undefined : Buffer.from(JSON.stringify(body));
+  return { method, target: path + queryString(query), accept, contentType, body: bytes, signal };
+}
+
+export const timeoutError = (ms: number): TimeoutError => new TimeoutError(`no answer for ${ms / 1000} s`);
 
 /** The clock runs only while we wait for the server, so a slow reader is never mistaken for a silent peer. */
-async function* readBody(response: IncomingMessage, idleMs: number): AsyncGenerator<Buffer> {
+async function* readBody(response: HttpResponse, idleMs: number): AsyncGenerator<Buffer> {
   const arm = (): NodeJS.Timeout => setTimeout(() => response.destroy(timeoutError(idleMs)), idleMs);
   let timer = arm();
   try {
@@ -183,7 +231,7 @@ function queryString(query: ApiRequest['query'] = {}): string {
     : `?${new URLSearchParams(given.map(([name, value]): [string, string] => [name, String(value)]))}`;
 }
 
-function refusal({ method, path }: ApiRequest, response: IncomingMessage, body: string): ApiError {
+function refusal({ method, path }: ApiRequest, response: HttpResponse, body: string): ApiError {
   const status = response.statusCode ?? 0;
   const retryAfter = Number(response.headers['retry-after']);
   const { message: reason = response.statusMessage, metadata } = readStatus(body) ?? {};

@@ -64,6 +64,10 @@ export class Queues {
     this.#urlPrefix = urlPrefix;
   }
 
+  get client(): SQSClient {
+    return this.#sqs;
+  }
+
   url(queueName: string): string {
     return this.#urlPrefix + queueName;
   }

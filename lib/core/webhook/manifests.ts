@@ -27,8 +27,24 @@ export function service(namespace: string): WithSpec {
 const cpu = (millicores: number): string => (millicores % 1000 ? `${millicores}m` : String(millicores / 1000));
 const memory = (mebibytes: number): string => (mebibytes % 1024 ? `${mebibytes}Mi` : `${mebibytes / 1024}Gi`);
 
+/** As the chart gives it to the forwarder. */
+function webIdentity(roleArn: string | undefined): Readonly<Record<'env' | 'mounts' | 'volumes', readonly object[]>> {
+  if (!roleArn) return { env: [], mounts: [], volumes: [] };
+  const [name, mountPath] = ['aws-token', '/var/run/ashore/aws-token'];
+  const serviceAccountToken = { audience: 'sts.amazonaws.com', expirationSeconds: 3600, path: 'token' };
+  return {
+    env: [
+      { name: 'AWS_ROLE_ARN', value: roleArn },
+      { name: 'AWS_WEB_IDENTITY_TOKEN_FILE', value: `${mountPath}/token` },
+    ],
+    mounts: [{ name, mountPath, readOnly: true }],
+    volumes: [{ name, projected: { sources: [{ serviceAccountToken }] } }],
+  };
+}
+
 export function deployment(settings: WatcherSettings, flags: readonly string[], secretData: StringMap): WithSpec {
   const { namespace, image, port, replicas, cpuLimit, memoryLimit } = settings;
+  const identity = webIdentity(settings.webIdentityRoleArn);
   const probe = (path: string): object => ({ httpGet: { path, port: 'metrics-port' }, timeoutSeconds: 5 });
   const args = ['webhook', `--tls-dir=${TLS_DIR}`, `--port=${port}`, '--drain=5s', ...flags];
   const container = {
@@ -41,6 +57,7 @@ export function deployment(settings: WatcherSettings, flags: readonly string[], 
       { name: 'NODE_OPTIONS', value: '--max-semi-space-size=4' },
       // A pod with no credentials of its own must not fall back on its node's role.
       { name: 'AWS_EC2_METADATA_DISABLED', value: 'true' },
+      ...identity.env,
     ],
     // AWS credentials, for a cluster that cannot give them to a service account.
     envFrom: [{ secretRef: { name: `${SERVER_NAME}-env`, optional: true } }],
@@ -63,7 +80,7 @@ export function deployment(settings: WatcherSettings, flags: readonly string[], 
       readOnlyRootFilesystem: true,
       capabilities: { drop: ['ALL'] },
     },
-    volumeMounts: [{ name: 'ssl', mountPath: TLS_DIR, readOnly: true }],
+    volumeMounts: [{ name: 'ssl', mountPath: TLS_DIR, readOnly: true }, ...identity.mounts],
   };
   const podLabels = {
     ...SELECTOR,
@@ -83,7 +100,7 @@ export function deployment(settings: WatcherSettings, flags: readonly string[], 
       }),
     },
     containers: [container],
-    volumes: [{ name: 'ssl', secret: { secretName: TLS_SECRET_NAME } }],
+    volumes: [{ name: 'ssl', secret: { secretName: TLS_SECRET_NAME } }, ...identity.volumes],
   };
   return {
     apiVersion: 'apps/v1',

@@ -36,6 +36,12 @@ const schema = z.strictObject({
     .trim()
     .regex(/^[a-z0-9][\w.:/@-]{0,511}$/, 'expected an image such as registry.example.com/ashore:1.0.0')
     .default(`ashore:${VERSION}`),
+  /** The chart sets it. The server then assumes this role with a projected token. */
+  webIdentityRoleArn: z
+    .string()
+    .trim()
+    .regex(/^arn:[a-z-]+:iam::\d{12}:role\/[\w+=,.@/-]+$/, "expected a role's ARN")
+    .optional(),
   port: z
     .int(PORT_HINT)
     .min(1, PORT_HINT)

@@ -8,8 +8,8 @@ import type { AccessEntry } from './eks.ts';
  * The EKS access entries for the functions. None has an access policy, because the chart's RBAC grants all their
  * rights.
  */
-export function accessEntries(stack: Stack, eks: Entry['eks']): AccessEntry[] {
-  if (!eks) return [];
+export function accessEntries(stack: Stack, { eks, relay }: Pick<Entry, 'eks' | 'relay'> = {}): AccessEntry[] {
+  if (!eks || relay) return [];
   // A function's IAM role only lets it use its own name as the session name.
   if (eks.roleArn) {
     return [{ principalArn: eks.roleArn, username: kubernetesIdentity('{{SessionName}}'), kubernetesGroups: [] }];

@@ -2,15 +2,20 @@ import { until } from '../../../base/until.ts';
 import type { Entry } from '../../../clients/fleet/entry.ts';
 import { FORWARDER, NAMESPACE } from '../../../clients/fleet/names.ts';
 import { credentialsName, entryName } from '../../../clients/fleet/parameters.ts';
+import { storePath } from '../../../clients/store/store.ts';
 import { type Heartbeat, readHeartbeat } from '../../../core/controller/heartbeat.ts';
+import { RELAY_HEALTH } from '../../../core/controller/relay-health.ts';
 import { TIMING } from '../../../core/informer/timing.ts';
+import { CLUSTER_QUEUES } from '../../registry/functions.ts';
 import { accessEntries } from './access-entries.ts';
 import { readTokens } from './credentials.ts';
+import { hasFormerSender, retireFormerSender } from './former-sender.ts';
 import { installChart } from './helm.ts';
 import { ensurePodIdentity } from './pod-identity.ts';
 import { ownForwarder, type Preflight, type PreflightOptions, preflight } from './preflight.ts';
+import { ensureRelay, removeRelay } from './relay.ts';
 import type { JoinRequest } from './request.ts';
-import { irsaSender, keySender, podIdentitySender, type Sender } from './sender.ts';
+import { irsaSender, keySender, oidcSender, podIdentitySender, type Sender, senderName } from './sender.ts';
 import type { Stage } from './stage.ts';
 
 export interface AddOptions extends PreflightOptions {
@@ -27,6 +32,7 @@ export interface Joined {
   finish(): Promise<Heartbeat | undefined>;
 }
 
+const MAX_FORMER_SENDERS = 2;
 const TOKEN_WAIT_MS = 60_000;
 /** For clocks that differ, and for the time that a heartbeat spends in its queue. */
 const SLACK_MS = 60_000;
@@ -34,13 +40,14 @@ const SLACK_MS = 60_000;
 function ensureSender(
   stage: Stage,
   { name, sender }: JoinRequest,
-  { hosted, admin, pods }: Preflight,
+  { hosted, admin, pods, issuer }: Preflight,
 ): Promise<Sender> {
   const [forwarder, ...others] = pods;
+  const accounts = pods.map(({ account }) => account);
+  if (issuer) return oidcSender(stage, name, issuer, accounts);
   if (!hosted || sender === 'keys') {
     return keySender(stage, name, admin.kube, [forwarder.keySecret, ...others.map(({ keySecret }) => keySecret)]);
   }
-  const accounts = pods.map(({ account }) => account);
   return (sender === 'pod-identity' ? podIdentitySender : irsaSender)(stage, name, hosted, accounts);
 }
 
@@ -50,15 +57,20 @@ function ensureSender(
  */
 async function moveAccess({ stack }: Stage, { hosted, last }: Preflight, entry: Entry): Promise<void> {
   if (!hosted) return;
-  const wanted = accessEntries(stack, entry.eks);
+  const wanted = accessEntries(stack, entry);
   for (const each of wanted) await hosted.eks.grant(each);
-  for (const { principalArn } of accessEntries(stack, last?.eks)) {
+  for (const { principalArn } of accessEntries(stack, last)) {
     if (!wanted.some((each) => each.principalArn === principalArn)) await hosted.eks.revoke(principalArn);
   }
   for (const old of last?.podIdentities ?? []) {
     const stays = entry.podIdentities?.some((each) => JSON.stringify(each) === JSON.stringify(old));
     if (!stays) await hosted.eks.dissociate(old);
   }
+}
+
+function formerSenders(last: Entry | undefined, { id }: Sender): string[] | undefined {
+  const ids = last ? [last.senderRoleId, ...(last.formerSenderIds ?? [])].filter((each) => each !== id) : [];
+  return ids.length > 0 ? ids.slice(0, MAX_FORMER_SENDERS) : undefined;
 }
 
 /** Each step leaves alone what is already right, so this may be run again after any failure. */
@@ -75,15 +87,19 @@ export async function addCluster(
   const heardBefore = await readHeartbeat(store, name);
 
   const sender = await ensureSender(stage, request, found);
+  const relay = request.connect === 'relay' ? await ensureRelay(stage, name, sender, admin.kube) : undefined;
   const entry: Entry = {
     version: 1,
     ...found.place,
     senderRoleId: sender.id,
+    formerSenderIds: formerSenders(found.last, sender),
+    relay: relay && { publicKey: relay.publicKey },
     podIdentities: request.sender === 'pod-identity' ? found.pods.map(({ account }) => account) : undefined,
     startingSettings: found.startingSettings,
     allowCustomPolicies: request.allowCustomPolicies ?? false,
   };
   await moveAccess(stage, found, entry);
+  if (found.last?.relay && !relay) await removeRelay(stage, name);
   // The entry is written before the forwarder starts, because the functions drop keys from clusters that they do not
   // know.
   const isChanged = await parameters.write(entryName(name), entry);
@@ -91,7 +107,10 @@ export async function addCluster(
   for (const note of found.notes) tell(note);
 
   const own = { cluster: name, queueUrlPrefix: stack.output('QueueUrlPrefix'), aws: sender.values };
-  const values = { ...found.values, ...own, functionTokens: !hosted && !certificates };
+  const { relay: tuning, ...chosen } = found.values;
+  const { publicKey: _key, functions: _functions, ...kept } = tuning ?? {};
+  const relayValues = relay || Object.keys(kept).length > 0 ? { relay: { ...kept, ...relay } } : {};
+  const values = { ...chosen, ...own, ...relayValues, functionTokens: !hosted && !certificates && !relay };
   let hasRestarted = found.last?.senderRoleId !== sender.id;
   if (!options.printValues) {
     await installChart(admin, values);
@@ -127,9 +146,25 @@ export async function addCluster(
   }
 
   async function finish(): Promise<Heartbeat | undefined> {
-    if (!hosted) await storeCredentials();
+    if (relay) for (const queue of CLUSTER_QUEUES) await parameters.remove(credentialsName(queue.name, name));
+    else if (!hosted) await storeCredentials();
+    if (!relay) await store.remove(storePath('health', name, RELAY_HEALTH));
     await checkPodIdentities();
-    if (!options.wait) return undefined;
+    const heartbeat = options.wait ? await awaitHeartbeat() : undefined;
+    if (await hasFormerSender(stage, name, sender)) {
+      const { pods, isOutOfReach } = found;
+      const isRetired =
+        heartbeat &&
+        !isOutOfReach &&
+        (await retireFormerSender(stage, name, { sender, kube: admin.kube, pods }, options.timeout));
+      const what = `its former sender, the IAM ${sender.kind === 'role' ? 'user' : 'role'} ${senderName(stack, name)},`;
+      const how = isOutOfReach ? 'delete it then' : 'run this again then, without --no-wait';
+      tell(isRetired ? `${what} is deleted` : `${what} stays until every pod has the new one; ${how}`);
+    }
+    return heartbeat;
+  }
+
+  async function awaitHeartbeat(): Promise<Heartbeat> {
     tell('waiting for a heartbeat');
     const heartbeat = await until(freshHeartbeat, options.timeout);
     if (heartbeat?.settingsProblem) throw new Error(heartbeat.settingsProblem);

@@ -62,9 +62,17 @@ export async function list(flags: StageFlags & { readonly json?: boolean }): Pro
       parameters.read(entryName(name), entrySchema).catch((error: unknown) => void teller(name)(messageOf(error))),
       readHeartbeat(store, name),
     ]);
-    const { server, eks, allowCustomPolicies } = entry ?? {};
+    const { server, eks, relay, allowCustomPolicies } = entry ?? {};
     const { sentAt: lastHeartbeat, forwarderVersion } = heartbeat ?? {};
-    return { name, server, eks: eks?.arn, allowCustomPolicies, lastHeartbeat, forwarderVersion };
+    return {
+      name,
+      server,
+      eks: eks?.arn,
+      connect: entry && (relay ? 'relay' : 'direct'),
+      allowCustomPolicies,
+      lastHeartbeat,
+      forwarderVersion,
+    };
   });
   if (flags.json) return console.log(JSON.stringify({ clusters }, null, 2));
   if (clusters.length === 0) return console.log('The fleet is empty. Join a cluster with "ashore cluster add".');

@@ -72,12 +72,18 @@ export async function deleteUser(client: iam.IAMClient, UserName: string): Promi
   for (const { PolicyArn } of AttachedPolicies) {
     await client.send(new iam.DetachUserPolicyCommand({ UserName, PolicyArn }));
   }
+  for (const PolicyName of (await client.send(new iam.ListUserPoliciesCommand({ UserName }))).PolicyNames ?? []) {
+    await client.send(new iam.DeleteUserPolicyCommand({ UserName, PolicyName }));
+  }
   await client.send(new iam.DeleteUserCommand({ UserName }));
   return true;
 }
 
 /** The provider is never deleted, because other roles may trust it too. */
 export async function ensureOidcProvider(client: iam.IAMClient, arn: string, Url: string): Promise<void> {
-  if (await ifExists(client.send(new iam.GetOpenIDConnectProviderCommand({ OpenIDConnectProviderArn: arn })))) return;
-  await client.send(new iam.CreateOpenIDConnectProviderCommand({ Url, ClientIDList: ['sts.amazonaws.com'] }));
+  const [OpenIDConnectProviderArn, ClientID] = [arn, 'sts.amazonaws.com'];
+  const found = await ifExists(client.send(new iam.GetOpenIDConnectProviderCommand({ OpenIDConnectProviderArn })));
+  if (!found) await client.send(new iam.CreateOpenIDConnectProviderCommand({ Url, ClientIDList: [ClientID] }));
+  else if (!found.ClientIDList?.includes(ClientID))
+    await client.send(new iam.AddClientIDToOpenIDConnectProviderCommand({ OpenIDConnectProviderArn, ClientID }));
 }

@@ -11,6 +11,7 @@ import { type Admin, adminByContext, adminByEks, isSameCluster } from './admin.t
 import { type CredentialSet, lackOfCertificates, readCertificates, withoutUncertified } from './credentials.ts';
 import { Eks, type EksFacts } from './eks.ts';
 import { installedValues } from './helm.ts';
+import { publicIssuer } from './issuer.ts';
 import type { JoinRequest } from './request.ts';
 import type { Stage } from './stage.ts';
 import {
@@ -36,6 +37,10 @@ export interface Preflight {
   readonly notes: readonly string[];
   readonly pods: readonly [SendingPod, ...SendingPod[]];
   readonly certificates: CredentialSet | undefined;
+  /** With `--sender oidc`. */
+  readonly issuer: string | undefined;
+  /** The API server is not asked anything. */
+  readonly isOutOfReach: boolean;
 }
 
 export interface PreflightOptions {
@@ -51,12 +56,12 @@ export async function ownForwarder({ kube }: Admin, stack: Stack, name: string):
   throw new Error(`that cluster has joined as "${cluster}" and sends to ${queues}*; it can be in one fleet, once`);
 }
 
-async function findHosted(stack: Stack, { eks: name, awsProfile }: JoinRequest): Promise<Preflight['hosted']> {
+async function findHosted(stack: Stack, { eks: name, awsProfile, connect }: JoinRequest): Promise<Preflight['hosted']> {
   if (name === undefined) return undefined;
   const eks = await Eks.open(name, stack.aws.region, awsProfile);
   const facts = await eks.describe();
   if (!facts) throw new Error(`there is no EKS cluster ${name}; one outside ${stack.aws.region} needs its ARN`);
-  if (facts.takesAccessEntries) return { ...facts, eks };
+  if (facts.takesAccessEntries || connect === 'relay') return { ...facts, eks };
   throw new Error(
     `${name} takes no access entries; run: aws eks update-cluster-config --name NAME --access-config authenticationMode=API_AND_CONFIG_MAP`,
   );
@@ -79,6 +84,9 @@ export async function preflight(
   options: PreflightOptions,
 ): Promise<Preflight> {
   const { name, context, accessRole, clientCertificates } = request;
+  const hasRelay = request.connect === 'relay';
+  if (hasRelay && !stack.hasOutput('QueueArnPrefix'))
+    throw new Error(`the stack ${stack.name} is too old for a relay; deploy it again`);
   const hosted = await findHosted(stack, request);
   // The current context is never used by default, since that makes it easy to join the wrong cluster.
   const admin =
@@ -102,7 +110,7 @@ export async function preflight(
   }
 
   // A private EKS cluster that GitOps installs into can be joined from anywhere.
-  const isOutOfReach = options.printValues && hosted && request.sender !== 'keys';
+  const isOutOfReach = !!options.printValues && !!hosted && request.sender !== 'keys' && !hasRelay;
   const forwarder = isOutOfReach ? undefined : await ownForwarder(admin, stack, name);
   const installed = options.printValues ? {} : await installedValues(admin);
   const own = await chosenValues(request, installed);
@@ -134,7 +142,9 @@ export async function preflight(
     values,
     startingSettings,
     notes,
-    pods: sendingPods(values),
+    pods: sendingPods(values, hasRelay),
     certificates,
+    issuer: request.sender === 'oidc' ? (hosted?.issuer ?? (await publicIssuer(admin))) : undefined,
+    isOutOfReach,
   };
 }

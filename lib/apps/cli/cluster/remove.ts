@@ -9,6 +9,7 @@ import { type Admin, adminByContext, adminByEks, isSameCluster } from './admin.t
 import { Eks, type EksFacts } from './eks.ts';
 import { deleteRole, deleteUser } from './iam.ts';
 import { ownForwarder } from './preflight.ts';
+import { removeRelay } from './relay.ts';
 import { podRoleName, senderName } from './sender.ts';
 import type { Stage } from './stage.ts';
 import { type Sweep, sweepResults, uninstall } from './uninstall.ts';
@@ -60,7 +61,7 @@ async function revoke({ stack, iam }: Stage, name: string, entry: Entry | undefi
   await deleteRole(iam, senderName(stack, name));
   await deleteUser(iam, senderName(stack, name));
   if (!hosted) return;
-  for (const { principalArn } of accessEntries(stack, entry?.eks)) await hosted.eks.revoke(principalArn);
+  for (const { principalArn } of accessEntries(stack, entry)) await hosted.eks.revoke(principalArn);
   for (const account of entry?.podIdentities ?? []) await hosted.eks.dissociate(account);
   await deleteRole(hosted.eks.iam, podRoleName(stack, name));
 }
@@ -85,6 +86,7 @@ export async function removeCluster(
   const admin = await reach(stage, name, { entry, hosted }, options);
 
   await revoke(stage, name, entry, hosted);
+  if (!entry || entry.relay) await removeRelay(stage, name);
   for (const queue of CLUSTER_QUEUES) await parameters.remove(credentialsName(queue.name, name));
   tell('its sender is deleted');
   if (typeof admin === 'string') {

@@ -28,7 +28,8 @@ const fields = z.strictObject({
       `expected the ARN of a role whose name starts with ${ACCESS_ROLE_PREFIX}, since the functions may assume no other`,
     )
     .optional(),
-  sender: choice(['irsa', 'pod-identity', 'keys']).optional(),
+  sender: choice(['irsa', 'pod-identity', 'oidc', 'keys']).optional(),
+  connect: choice(['direct', 'relay']).optional(),
   clientCertificates: text.optional(),
   server: z.url({ protocol: /^https$/, error: 'expected an https:// URL' }).optional(),
   proxy: z.url({ protocol: /^https?$/, error: 'expected an http:// or https:// URL' }).optional(),
@@ -50,9 +51,15 @@ const fleetFile = z.strictObject({
 
 function coherent(request: JoinRequest): JoinRequest {
   const { name, eks, accessRole, sender = 'keys', clientCertificates } = request;
-  const problem = eks
-    ? clientCertificates && 'clientCertificates is for clusters outside EKS'
-    : (accessRole && 'accessRole needs eks') || (sender !== 'keys' && `sender ${sender} needs eks`);
+  const [direct] =
+    request.connect === 'relay'
+      ? (['accessRole', 'clientCertificates', 'server', 'proxy'] as const).filter((key) => request[key])
+      : [];
+  const problem =
+    (direct && `${direct} is for direct access, and not for a relay`) ||
+    (eks
+      ? clientCertificates && 'clientCertificates is for clusters outside EKS'
+      : (accessRole && 'accessRole needs eks') || (!['keys', 'oidc'].includes(sender) && `sender ${sender} needs eks`));
   if (problem) throw new Error(`${name}: ${problem}`);
   return request;
 }

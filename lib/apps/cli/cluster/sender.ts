@@ -3,13 +3,12 @@ import { hashOf } from '../../../base/hash.ts';
 import type { Ref } from '../../../base/references.ts';
 import { parseEksArn } from '../../../clients/fleet/entry.ts';
 import type { Kube } from '../../../clients/kube/client.ts';
-import { isApplied } from '../../../clients/kube/desired.ts';
 import type { Secret } from '../../../clients/kube/objects.ts';
-import { NAMESPACES, SECRETS } from '../../../clients/kube/resources.ts';
-import { INSTALLED } from '../../../core/settings/chart.ts';
+import { SECRETS } from '../../../clients/kube/resources.ts';
 import type { Stack } from '../../backend/stack.ts';
 import type { Eks, EksFacts, ServiceAccount } from './eks.ts';
-import { allowRole, deleteRole, deleteUser, ensureOidcProvider, ensureRole, ensureUser, keepOnlyKey } from './iam.ts';
+import { allowRole, ensureOidcProvider, ensureRole, ensureUser, keepOnlyKey } from './iam.ts';
+import { putSecret } from './secrets.ts';
 import type { Stage } from './stage.ts';
 
 // A sender always lives in the stack's account, wherever its cluster is. So the queues need no policy that opens them
@@ -18,6 +17,7 @@ import type { Stage } from './stage.ts';
 export interface Sender {
   /** As in SQS's SenderId. */
   readonly id: string;
+  readonly kind: 'role' | 'user';
   /** The chart's `aws` values. */
   readonly values: object;
 }
@@ -40,7 +40,6 @@ async function senderRole({ stack, iam }: Stage, cluster: string, trust: object)
   const RoleName = senderName(stack, cluster);
   const role = await ensureRole(iam, RoleName, `Sends cluster ${cluster}'s keys to ${stack.name}`, trust);
   await iam.send(new AttachRolePolicyCommand({ RoleName, PolicyArn: stack.output('SenderPolicyArn') }));
-  await deleteUser(iam, RoleName);
   return role;
 }
 
@@ -51,16 +50,36 @@ export async function irsaSender(
   accounts: readonly ServiceAccount[],
 ): Promise<Sender> {
   if (!issuer) throw new Error(`${arn} has no OIDC issuer; use --sender pod-identity`);
+  const { id, arn: roleArn } = await federatedRole(stage, cluster, issuer, accounts);
+  return { id, kind: 'role', values: { roleArn } };
+}
+
+/** As IRSA, where nothing adds the token to a pod, so that the chart must. */
+export async function oidcSender(
+  stage: Stage,
+  cluster: string,
+  issuer: string,
+  accounts: readonly ServiceAccount[],
+): Promise<Sender> {
+  const { id, arn } = await federatedRole(stage, cluster, issuer, accounts);
+  return { id, kind: 'role', values: { webIdentityRoleArn: arn } };
+}
+
+async function federatedRole(
+  stage: Stage,
+  cluster: string,
+  issuer: string,
+  accounts: readonly ServiceAccount[],
+): Promise<{ id: string; arn: string }> {
   const provider = issuer.replace(/^https:\/\//, '');
   const Federated = iamArn(stage.stack, `oidc-provider/${provider}`);
   await ensureOidcProvider(stage.iam, Federated, issuer);
   const subjects = accounts.map((each) => `system:serviceaccount:${each.namespace}:${each.serviceAccount}`);
-  const role = await senderRole(stage, cluster, {
+  return senderRole(stage, cluster, {
     Principal: { Federated },
     Action: 'sts:AssumeRoleWithWebIdentity',
     Condition: { StringEquals: { [`${provider}:aud`]: 'sts.amazonaws.com', [`${provider}:sub`]: subjects } },
   });
-  return { id: role.id, values: { roleArn: role.arn } };
 }
 
 export async function podIdentitySender(
@@ -79,7 +98,7 @@ export async function podIdentitySender(
   if (root === iamArn(stage.stack, 'root')) {
     const { id, arn: roleArn } = await senderRole(stage, cluster, byPods);
     for (const each of accounts) await eks.associate({ ...each, roleArn });
-    return { id, values: {} };
+    return { id, kind: 'role', values: {} };
   }
   const name = podRoleName(stage.stack, cluster);
   const pod = await ensureRole(eks.iam, name, `Lets cluster ${cluster} assume its sender role`, byPods);
@@ -88,7 +107,7 @@ export async function podIdentitySender(
   const role = await senderRole(stage, cluster, byPodRole);
   await allowRole(eks.iam, name, { Action, Resource: role.arn });
   for (const each of accounts) await eks.associate({ ...each, roleArn: pod.arn, targetRoleArn: role.arn });
-  return { id: role.id, values: {} };
+  return { id: role.id, kind: 'role', values: {} };
 }
 
 /** The key goes straight into these Secrets, and never through Helm or the terminal. The first is the forwarder's. */
@@ -100,18 +119,15 @@ export async function keySender(
 ): Promise<Sender> {
   const UserName = senderName(stack, cluster);
   const id = await ensureUser(iam, UserName, stack.output('SenderPolicyArn'));
-  await deleteRole(iam, UserName);
   let { data = {} } = (await kube.get<Secret>(SECRETS, secrets[0])) ?? {};
   if (!(await keepOnlyKey(iam, UserName, atob(data.AWS_ACCESS_KEY_ID ?? '')))) {
     const { AccessKey: key } = await iam.send(new CreateAccessKeyCommand({ UserName }));
     data = { AWS_ACCESS_KEY_ID: btoa(key?.AccessKeyId ?? ''), AWS_SECRET_ACCESS_KEY: btoa(key?.SecretAccessKey ?? '') };
   }
-  for (const ref of secrets) {
-    const namespace = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: ref.namespace ?? '' } };
-    if (!(await kube.get(NAMESPACES, namespace.metadata))) await kube.createWithApply(NAMESPACES, namespace);
-    const secret = { apiVersion: 'v1', kind: 'Secret', metadata: { ...ref, labels: INSTALLED }, data };
-    const found = await kube.get(SECRETS, ref);
-    if (!found || !isApplied(found, secret)) await kube.apply(SECRETS, secret);
-  }
-  return { id, values: { credentialsSecret: secrets[0].name, credentialsVersion: hashOf(data.AWS_ACCESS_KEY_ID) } };
+  for (const ref of secrets) await putSecret(kube, ref, data);
+  return {
+    id,
+    kind: 'user',
+    values: { credentialsSecret: secrets[0].name, credentialsVersion: hashOf(data.AWS_ACCESS_KEY_ID) },
+  };
 }

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import * as z from 'zod';
 import type { Ref } from '../../../base/references.ts';
-import { FORWARDER, NAMESPACE } from '../../../clients/fleet/names.ts';
+import { FORWARDER, NAMESPACE, RELAY } from '../../../clients/fleet/names.ts';
 import { needsWebhookServer } from '../../../core/controller/feature.ts';
 import { parseSettings, type Settings } from '../../../core/settings/settings.ts';
 import { SERVER_NAME } from '../../../core/webhook/names.ts';
@@ -13,6 +13,7 @@ import { type JoinRequest, readUserFile } from './request.ts';
 
 const valuesSchema = z.looseObject({
   image: z.string().optional(),
+  relay: z.record(z.string(), z.unknown()).nullish(),
   settings: z.record(z.string(), z.unknown(), 'expected the keys of config.yaml, not text').nullish(),
 });
 
@@ -40,8 +41,8 @@ export function settingsIn({ settings }: Values): Settings {
   return parseSettings(FEATURES, text, 'the value "settings"');
 }
 
-/** The pods that send: the forwarder, and the webhook server if these settings may run one. Throws if they are invalid. */
-export function sendingPods(values: Values): [SendingPod, ...SendingPod[]] {
+/** The pods that send: the forwarder, the relay, and the webhook server if these settings may run one. Throws if they are invalid. */
+export function sendingPods(values: Values, hasRelay: boolean): [SendingPod, ...SendingPod[]] {
   const parsed = settingsIn(values);
   const { namespace } = parsed.of(watcherSection);
   const pod = (namespace: string, serviceAccount: string, name: string): SendingPod => ({
@@ -51,5 +52,9 @@ export function sendingPods(values: Values): [SendingPod, ...SendingPod[]] {
   const webhookServer = FEATURES.some((feature) => needsWebhookServer(feature, parsed))
     ? [pod(namespace, SERVER_NAME, `${SERVER_NAME}-env`)]
     : [];
-  return [pod(NAMESPACE, FORWARDER, 'ashore-aws'), ...webhookServer];
+  return [
+    pod(NAMESPACE, FORWARDER, 'ashore-aws'),
+    ...webhookServer,
+    ...(hasRelay ? [pod(NAMESPACE, RELAY, 'ashore-aws')] : []),
+  ];
 }

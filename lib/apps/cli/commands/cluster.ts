@@ -28,7 +28,8 @@ export function clusterCommands(): Command[] {
     .option('--image <reference>', "the forwarder's image")
     .option('--values <file>', "the chart's values, with the cluster's settings (default: those of the last install)")
     .option('--print-values', "print the chart's values for GitOps, and do not install it")
-    .option('--sender <kind>', 'how the pods get AWS credentials: irsa (default on EKS), pod-identity or keys')
+    .option('--sender <kind>', 'how the pods get AWS credentials: irsa (default on EKS), pod-identity, oidc or keys')
+    .option('--connect <kind>', 'how the functions reach the API server: direct (default) or relay')
     .option('--access-role <arn>', 'a role for the functions to assume before they sign an EKS token')
     .option('--client-certificates <dir>', 'FUNCTION.crt and FUNCTION.key, in place of service-account tokens')
     .option('--server <url>', 'the API server as the functions reach it, if not as you do')
@@ -45,6 +46,7 @@ export function clusterCommands(): Command[] {
       examples(
         'ashore cluster add east --stage prod --eks east --image registry.example.com/ashore:0.1.0',
         'ashore cluster add lab --stage prod --context lab-admin --values lab.yaml',
+        'ashore cluster add gke --stage prod --connect relay --sender oidc',
         'ashore cluster add --stage prod --file clusters.yaml',
       ),
     )

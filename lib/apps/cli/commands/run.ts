@@ -10,6 +10,7 @@ export function runCommand(): Command {
     .description('run the forwarder and every function in this process, with no AWS')
     .option('--once', 'reconcile what exists, run one cleanup, and exit')
     .option('--dry-run', 'log what would change, and write nothing')
+    .option('--relay', "send the functions' requests through a relay, as for a cluster with no inbound route")
     .option('--hub <name>', 'the context whose Watchers apply to all others (default: each its own)')
     .option('--listener-address <url>', "where Watchers' events go")
     .option('--webhook-port <port>', 'serve webhooks on loopback from this port up, one for each cluster', portArgument)

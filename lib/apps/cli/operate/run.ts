@@ -15,6 +15,7 @@ import { Terminal } from '../../terminal/terminal.ts';
 export interface RunOptions extends LocalOptions {
   readonly once?: boolean;
   readonly dryRun?: boolean;
+  readonly relay?: boolean;
   readonly webhookPort?: number;
   readonly logLevel: Level;
   readonly logFormat: 'text' | 'json';
@@ -59,6 +60,7 @@ export async function runLocally(options: RunOptions, stopped: Promise<NodeJS.Si
     settingsFile,
     dryRun,
     once,
+    relay: options.relay,
     runtime: { webhookHost },
   });
 

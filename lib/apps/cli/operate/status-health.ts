@@ -1,6 +1,7 @@
 import { ago } from '../../../base/duration.ts';
 import type { Store } from '../../../clients/store/store.ts';
 import { readHealth } from '../../../core/controller/health.ts';
+import { RELAY_HEALTH } from '../../../core/controller/relay-health.ts';
 import { CLEANUP_PERIOD_SECONDS } from '../../../core/controller/runtime.ts';
 import { FEATURES } from '../../registry/features.ts';
 
@@ -23,7 +24,8 @@ export async function readClusterHealth(store: Store, cluster: string, now: numb
     return health ? { key, ...health } : [];
   });
   const records = (await Promise.all(read)).flat();
-  const due = records.flatMap(({ key, problems }) =>
+  const relay = { key: RELAY_HEALTH, problems: (await readHealth(store, cluster, RELAY_HEALTH))?.problems ?? [] };
+  const due = [relay, ...records].flatMap(({ key, problems }) =>
     problems
       .filter(({ from }) => !from || Date.parse(from) <= now)
       .map(({ message, isWarning }) => ({ line: `${key}: ${message}`, isWarning })),
