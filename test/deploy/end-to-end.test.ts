@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
+import { S3Client } from '@aws-sdk/client-s3';
 import { afterEach, beforeAll, expect, it, onTestFinished, vi } from 'vitest';
 import { readTokens } from '../../lib/apps/cli/cluster/credentials.ts';
 import { CLUSTER_QUEUES } from '../../lib/apps/registry/functions.ts';
@@ -8,6 +9,10 @@ import { credentialsName } from '../../lib/clients/fleet/parameters.ts';
 import { fleetSettingsSchema } from '../../lib/clients/fleet/settings.ts';
 import { requestFor } from '../../lib/clients/queue/queue-spec.ts';
 import { Queues, sqsClient } from '../../lib/clients/queue/queues.ts';
+import { s3Bucket } from '../../lib/clients/store/s3.ts';
+import { Store } from '../../lib/clients/store/store.ts';
+import { InMemoryMetrics } from '../../lib/clients/telemetry/in-memory-metrics.ts';
+import { createLog } from '../../lib/clients/telemetry/log.ts';
 import { describeImage } from '../../lib/clients/trivy/images.ts';
 import { Trivy } from '../../lib/clients/trivy/trivy.ts';
 import { readHeartbeat } from '../../lib/core/controller/heartbeat.ts';
@@ -18,6 +23,7 @@ import { putManifest, readManifest } from '../../lib/core/history/manifest.ts';
 import { notifyQueue } from '../../lib/core/history/notify-queue.ts';
 import { ecrLogin } from '../../lib/core/images/ecr.ts';
 import { reconcileScansQueue } from '../../lib/core/images/queues.ts';
+import { obtainShared } from '../../lib/core/images/shared-database.ts';
 import { CONFIG_AUDIT_REPORTS } from '../../lib/core/reports/audits/api.ts';
 import { reportResource } from '../../lib/core/reports/kinds.ts';
 import { putFleetSet } from '../../lib/core/waivers/fleet-set.ts';
@@ -35,6 +41,7 @@ import { freePort, listenOnLoopback, tempDir } from '../rig/processes.ts';
 import { startRegistry } from '../rig/registry.ts';
 import { FORWARDER, installChart, named, startPod } from './artifacts.ts';
 import { startDeployment } from './deployment.ts';
+import { callRelayAsEachFunction } from './relay-calls.ts';
 import { callsForReports, expectReports, KINDS, REPORT_FUNCTIONS } from './reports.ts';
 import { FLEET_PATH, permissionsOf, permits, roleIdOf, sample } from './template.ts';
 
@@ -445,13 +452,23 @@ it(
     // Only an image that no pod runs makes `reconcile-reports` ask for a scan of its own.
     const idle = await east.apply(workload('StatefulSet', 'shop', 'idle', { image: `${registry.host}/shop/idle:1` }));
     await expect.poll(() => eventsOn(east, idle)).toContainEqual(expect.stringMatching(/ScanFailed.*loopback/));
-    // One pulls images, and both may pull the database.
-    const pullers = ['scan-image', 'scan-components'];
+    await callRelayAsEachFunction(aws);
+    // One pulls images, and all may pull the database.
+    const pullers = ['scan-image', 'scan-components', 'cleanup'];
     onTestFinished(() => void vi.unstubAllEnvs());
     for (const puller of pullers) {
       for (const [name, value] of Object.entries(aws.environmentOf(roleIdOf(puller)))) vi.stubEnv(name, value);
       await ecrLogin('444455556666.dkr.ecr.eu-west-1.amazonaws.com', 'arn:aws:iam::444455556666:role/ashore-ecr');
       await ecrLogin('111122223333.dkr.ecr.eu-west-1.amazonaws.com', undefined);
+      if (puller === 'cleanup') continue;
+      // The functions here are given their database, so none has shared one.
+      const store = new Store(s3Bucket(new S3Client({ endpoint: aws.gateway.endpoint }), 'store'));
+      await obtainShared(
+        { store, log: createLog((_level, message) => expect.fail(message)), metrics: new InMemoryMetrics() },
+        { dir: join(writeAdvisoryDatabase(), 'db'), isUsable: () => false, download: async () => {} },
+        async () => 'a digest',
+        AbortSignal.timeout(60_000),
+      );
     }
 
     const unused = Object.keys(aws.functions).flatMap((name) => {
@@ -476,10 +493,9 @@ it(
     const pulling = ['BatchGetImage', 'GetDownloadUrlForLayer', 'BatchImportUpstreamImage', 'CreateRepository'];
     // The checks against moto make these.
     const announcing = ['notify sns:Publish', 'notify securityhub:BatchImportFindings'];
-    expect(unused).toEqual([
-      ...pullers.flatMap((name) => pulling.map((action) => `${name} ecr:${action}`)),
-      ...announcing,
-    ]);
+    expect(unused.sort()).toEqual(
+      [...pullers.flatMap((name) => pulling.map((action) => `${name} ecr:${action}`)), ...announcing].sort(),
+    );
   },
   RUN_ALL_MS,
 );
