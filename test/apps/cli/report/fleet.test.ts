@@ -172,7 +172,7 @@ it('counts failed checks in both report formats, and lists exceptions by expiry'
   expect(shop).toMatchObject({
     code: 2,
     checks: [{ id: 'root', objects: 1 }],
-    exceptions: [{ name: 'past' }, { name: 'later' }],
+    exceptions: [{ name: 'later' }, { name: 'past' }],
   });
 });
 
