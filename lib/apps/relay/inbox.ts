@@ -14,8 +14,8 @@ export interface Sealed extends Pick<RequestPart, 'id' | 'key'> {
 type Pieces = Map<number, { readonly data: string; readonly receipt: string }>;
 
 /**
- * Turns messages into requests, each once. The parts of a large request may reach different replicas. So they stay in the
- * queue, and come again, until one replica has them all.
+ * Turns messages into requests, each once. The parts of a large request may reach different replicas. The one that gets the
+ * first part takes it off the queue, so no other can have them all. The rest stay, and come again, until it has them too.
  */
 export class Inbox {
   readonly #done = new LRUCache<string, true>({ max: MAX_REMEMBERED, ttl: REMEMBERED_MS });
@@ -34,12 +34,13 @@ export class Inbox {
     const pieces: Pieces = new Map(this.#unfinished.get(name)).set(part, { data, receipt });
     if (pieces.size < parts) {
       this.#unfinished.set(name, pieces, { size: pieces.values().reduce((sum, piece) => sum + piece.data.length, 1) });
-      return { spent: [] };
+      return { spent: part === 0 ? [receipt] : [] };
     }
     this.#unfinished.delete(name);
     this.#done.set(name, true);
     const ordered = [...pieces].sort(([a], [b]) => a - b).map(([, piece]) => piece);
+    const spent = ordered.slice(part === 0 ? 0 : 1).map((piece) => piece.receipt);
     const bytes = Buffer.concat(ordered.map((piece) => Buffer.from(piece.data, 'base64')));
-    return { request: { id, key, senderId, bytes }, spent: ordered.map((piece) => piece.receipt) };
+    return { request: { id, key, senderId, bytes }, spent };
   }
 }
