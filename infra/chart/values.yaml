@@ -73,7 +73,7 @@ relay:
   nodeFlags:
     [
       --max-semi-space-size=1,
-      --max-old-space-size=48,
+      --max-old-space-size=32,
       --no-turbofan,
       --no-maglev,
       --v8-pool-size=1,

@@ -11,7 +11,7 @@ export interface Sealed extends Pick<RequestPart, 'id' | 'key'> {
   readonly bytes: Buffer;
 }
 
-type Pieces = Map<number, { readonly data: string; readonly receipt: string }>;
+type Pieces = Map<number, { readonly bytes: Buffer; readonly receipt: string }>;
 
 /**
  * Turns messages into requests, each once. The parts of a large request may reach different replicas. The one that gets the
@@ -31,16 +31,19 @@ export class Inbox {
     const name = `${senderId} ${message?.id}`;
     if (!message || message.part >= message.parts || this.#done.has(name)) return { spent: [receipt] };
     const { id, key, part, parts, data } = message;
-    const pieces: Pieces = new Map(this.#unfinished.get(name)).set(part, { data, receipt });
+    const pieces: Pieces = new Map(this.#unfinished.get(name)).set(part, {
+      bytes: Buffer.from(data, 'base64'),
+      receipt,
+    });
     if (pieces.size < parts) {
-      this.#unfinished.set(name, pieces, { size: pieces.values().reduce((sum, piece) => sum + piece.data.length, 1) });
+      this.#unfinished.set(name, pieces, { size: pieces.values().reduce((sum, piece) => sum + piece.bytes.length, 1) });
       return { spent: part === 0 ? [receipt] : [] };
     }
     this.#unfinished.delete(name);
     this.#done.set(name, true);
     const ordered = [...pieces].sort(([a], [b]) => a - b).map(([, piece]) => piece);
     const spent = ordered.slice(part === 0 ? 0 : 1).map((piece) => piece.receipt);
-    const bytes = Buffer.concat(ordered.map((piece) => Buffer.from(piece.data, 'base64')));
+    const bytes = Buffer.concat(ordered.map((piece) => piece.bytes));
     return { request: { id, key, senderId, bytes }, spent };
   }
 }

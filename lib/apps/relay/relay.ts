@@ -4,7 +4,7 @@ import { Counter, Registry } from 'prom-client';
 import { backoffMs, pause } from '../../base/backoff.ts';
 import { remember } from '../../base/collections.ts';
 import { messageOf } from '../../base/errors.ts';
-import type { Connection, Credentials } from '../../clients/kube/connection.ts';
+import type { Connection, Credentials, HttpRequest } from '../../clients/kube/connection.ts';
 import type { Queues } from '../../clients/queue/queues.ts';
 import { Mailbox } from '../../clients/relay/mailbox.ts';
 import {
@@ -38,6 +38,8 @@ export interface Access {
 
 const POLL_SECONDS = 20;
 const [AT_ONCE, MAX_WAITING] = [32, 200];
+/** Of requests' bodies, unpacked. With more in hand, the next ones wait in the queue. */
+const MAX_HELD_BYTES = 4 * 2 ** 20;
 const FIRST_BACKOFF_MS = 200;
 const LATE = "the request is past its deadline by the node's clock";
 
@@ -58,6 +60,7 @@ export class Relay {
     labelNames: ['result'],
     registers: [this.metrics.registry],
   });
+  #heldBytes = 0;
   #problem: string | undefined = 'starting';
 
   constructor(options: RelayOptions) {
@@ -89,8 +92,11 @@ export class Relay {
           queue,
           taken.flatMap(({ spent }) => spent),
         );
-        for (const { request } of taken) if (request) this.#start(request);
-        while (this.#running.size >= MAX_WAITING) await Promise.race(this.#running);
+        for (const { request } of taken) {
+          if (request) this.#start(request);
+          while (this.#running.size >= MAX_WAITING || this.#heldBytes > MAX_HELD_BYTES)
+            await Promise.race(this.#running);
+        }
       } catch (error) {
         if (signal.aborted) return;
         this.#problem = `cannot read its queue: ${messageOf(error)}`;
@@ -138,18 +144,28 @@ export class Relay {
     const why = whyRefused(target);
     if (why) return refuse(why);
 
+    this.#heldBytes += body.length;
     await this.#limit(async () => {
       if (isLate()) return refuse(LATE);
-      try {
-        const request = { method, target, accept, contentType, body: body.length > 0 ? body : undefined };
-        const { response, body: answer } = await access.connection.forward(request, access.headers);
-        const { statusCode: status, statusMessage, headers } = response;
-        await reply.stream({ status, statusMessage, retryAfter: headers['retry-after'] }, answer);
-        this.#requests.inc({ result: 'answered' });
-      } catch (error) {
-        this.#requests.inc({ result: 'failed' });
-        await reply.fail(messageOf(error));
-      }
+      await this.#make(
+        { method, target, accept, contentType, body: body.length > 0 ? body : undefined },
+        access,
+        reply,
+      );
+    }).finally(() => {
+      this.#heldBytes -= body.length;
     });
+  }
+
+  async #make(request: HttpRequest, { connection, headers: own }: Access, reply: Reply): Promise<void> {
+    try {
+      const { response, body } = await connection.forward(request, own);
+      const { statusCode: status, statusMessage, headers } = response;
+      await reply.stream({ status, statusMessage, retryAfter: headers['retry-after'] }, body);
+      this.#requests.inc({ result: 'answered' });
+    } catch (error) {
+      this.#requests.inc({ result: 'failed' });
+      await reply.fail(messageOf(error));
+    }
   }
 }

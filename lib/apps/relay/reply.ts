@@ -7,6 +7,8 @@ import type { Channel } from '../../clients/relay/seal.ts';
 
 /** A function's queue may be too new for SQS to know, and SQS may refuse one message of a batch. */
 const RETRY_WAITS_MS = [200, 500, 1000, 2000];
+/** Most answers fit in this. */
+const FIRST_BYTES = 32 * 1024;
 
 /** Sends one answer back, a part at a time, so that a list of any size takes little memory. */
 export class Reply {
@@ -19,19 +21,20 @@ export class Reply {
   }
 
   async stream(head: Omit<AnswerHead, 'isLast'>, body: AsyncIterable<Buffer> | Iterable<Buffer>): Promise<void> {
-    let [held, bytes] = [[] as Buffer[], 0];
+    // Chunks are copied at once, since those that outlive a few collections stay until a full one.
+    let [held, bytes] = [Buffer.allocUnsafe(FIRST_BYTES), 0];
     for await (const chunk of body) {
-      for (let at = 0; at < chunk.length; at += PART_BYTES) {
-        const piece = chunk.subarray(at, at + PART_BYTES);
-        if (bytes + piece.length > PART_BYTES) {
-          await this.#send({ ...head, isLast: false }, Buffer.concat(held));
-          [held, bytes] = [[], 0];
+      if (bytes + chunk.length > held.length && held.length < PART_BYTES) held = Buffer.concat([held], PART_BYTES);
+      for (let at = 0; at < chunk.length; ) {
+        if (bytes === PART_BYTES) {
+          await this.#send({ ...head, isLast: false }, held);
+          bytes = 0;
         }
-        held.push(piece);
-        bytes += piece.length;
+        const copied = chunk.copy(held, bytes, at);
+        [at, bytes] = [at + copied, bytes + copied];
       }
     }
-    await this.#send({ ...head, isLast: true }, Buffer.concat(held));
+    await this.#send({ ...head, isLast: true }, held.subarray(0, bytes));
   }
 
   /** Also after a part of the answer has gone, so that the function never takes half a list for the whole. */
