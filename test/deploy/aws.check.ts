@@ -1,16 +1,9 @@
-import { once } from 'node:events';
-import { cpSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
-import https from 'node:https';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import * as iam from '@aws-sdk/client-iam';
 import { GetFunctionConfigurationCommand, LambdaClient } from '@aws-sdk/client-lambda';
-import { ListQueuesCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { GetParametersByPathCommand, SSMClient } from '@aws-sdk/client-ssm';
 import { beforeAll, expect, it } from 'vitest';
 import { parse, parseAllDocuments } from 'yaml';
-import { buildArtifacts } from '../../infra/artifacts.ts';
-import { ROOT } from '../../infra/bundle.ts';
-import { openStage } from '../../lib/apps/cli/cluster/stage.ts';
 import { startEmbeddedSqs } from '../../lib/apps/host/embedded-sqs.ts';
 import { EventSourceMapping } from '../../lib/apps/host/event-source-mapping.ts';
 import { CLUSTER_QUEUES } from '../../lib/apps/registry/functions.ts';
@@ -18,7 +11,6 @@ import { entrySchema } from '../../lib/clients/fleet/entry.ts';
 import { ssmFleet } from '../../lib/clients/fleet/ssm.ts';
 import { KubeReader } from '../../lib/clients/kube/reader.ts';
 import { CONFIG_MAPS } from '../../lib/clients/kube/resources.ts';
-import { keyPair } from '../../lib/clients/relay/seal.ts';
 import { createLog } from '../../lib/clients/telemetry/log.ts';
 import { SETTINGS_CONFIG_MAP } from '../../lib/core/settings/settings.ts';
 import { SCANS } from '../../lib/features/scans/api.ts';
@@ -29,11 +21,12 @@ import { ashore, reconcileOnce, tempFile } from '../rig/ashore.ts';
 import { startCluster } from '../rig/cluster.ts';
 import { writeKubeconfig } from '../rig/control-plane.ts';
 import { runningPod, workload } from '../rig/objects.ts';
-import { freePort, onStop, output, run, tempDir } from '../rig/processes.ts';
+import { freePort, onStop, run } from '../rig/processes.ts';
 import { startRegistry } from '../rig/registry.ts';
 import { FORWARDER, helmEnvironment, installChart, named, startFunction, startPod } from './artifacts.ts';
 import { eksAuthenticatorFlag, startMoto, TOOLS } from './moto.ts';
 import { startPodIdentity } from './pod-identity.ts';
+import { buildService, deployTo, osls, sendersOf, trustOf } from './service.ts';
 
 const [OWN, OTHER] = ['123456789012', '444455556666'];
 const IMAGE = ['--image', 'registry.example/ashore:1'];
@@ -41,11 +34,6 @@ const TEMPLATE = '.serverless/cloudformation-template-update-stack.json';
 
 let moto, service, lab, stage, deadServer;
 
-const osls = (...args: string[]) =>
-  output('osls', [...args, '--stage=test'], {
-    cwd: service,
-    env: { ...process.env, HOME: service, SLS_TELEMETRY_DISABLED: '1' },
-  });
 const cluster = (...args: string[]) => ashore(['cluster', ...args, '--stage=test'], helmEnvironment());
 const succeeds = async (...args: string[]) => {
   const result = await cluster(...args);
@@ -60,22 +48,10 @@ const parameters = async () =>
     )
   ).Parameters;
 
-async function senders(name: string, client = stage.iam) {
-  const [{ Roles }, { Users }] = [
-    await client.send(new iam.ListRolesCommand()),
-    await client.send(new iam.ListUsersCommand()),
-  ];
-  return [...Roles, ...Users].filter(({ RoleName, UserName }) =>
-    (RoleName ?? UserName).startsWith(`ashore-test-${name}-`),
-  );
-}
-const trustOf = (role) => JSON.parse(decodeURIComponent(role.AssumeRolePolicyDocument)).Statement[0];
+const senders = (name: string) => sendersOf(stage, name);
 
 beforeAll(async () => {
-  service = tempDir();
-  cpSync(join(ROOT, 'serverless.yml'), join(service, 'serverless.yml'));
-  symlinkSync(join(ROOT, 'infra'), join(service, 'infra'));
-  [moto, lab] = await Promise.all([
+  [moto, lab, service] = await Promise.all([
     startMoto(),
     startCluster({
       name: 'lab',
@@ -83,7 +59,7 @@ beforeAll(async () => {
       controllers: ['serviceaccount-token'],
       apiServerFlags: [await eksAuthenticatorFlag()],
     }),
-    buildArtifacts(join(service, 'dist')),
+    buildService(),
   ]);
   deadServer = { server: `https://127.0.0.1:${await freePort()}`, ca: lab.ca };
 });
@@ -95,7 +71,7 @@ it('packages with no AWS, in a VPC too, and passes cfn-lint', async () => {
     file,
     original.replace(/^ {2}# (prod:| {2}.*)$/gm, (_, line) => `  ${line.replace('prod', 'test')}`),
   );
-  await osls('package');
+  await osls(service, 'package');
   writeFileSync(file, original);
 
   const { Resources, Parameters } = JSON.parse(readFileSync(join(service, TEMPLATE), 'utf8'));
@@ -109,9 +85,8 @@ it('deploys', async () => {
     'config',
     `[default]\n[profile other]\nrole_arn = arn:aws:iam::${OTHER}:role/admin\ncredential_source = Environment\n`,
   );
-  Object.assign(process.env, { AWS_ENDPOINT_URL: moto.endpoint, AWS_CONFIG_FILE: config });
-  await osls('deploy').catch((cause) => Promise.reject(new Error(moto.output().slice(-2000), { cause })));
-  stage = await openStage({ stage: 'test' });
+  process.env.AWS_CONFIG_FILE = config;
+  stage = await deployTo(moto, service);
 
   expect(stage.stack.output('FleetPath')).toBe('/ashore/test');
   expect((await succeeds('list')).stdout).toContain('The fleet is empty');
@@ -189,64 +164,6 @@ it("recreates a pod that started before its Pod Identity, and warns of a new acc
   expect((await add()).stderr).not.toMatch(/warning|recreating/);
   await succeeds('remove', 'early');
   await early.stopApiServer();
-});
-
-it('joins through a relay with no stored key, and switches back', async () => {
-  const port = await freePort();
-  const issuer = `https://127.0.0.1:${port}`;
-  const own = await startCluster({
-    name: 'own',
-    crds: [],
-    controllers: ['serviceaccount-token'],
-    apiServerFlags: [`--service-account-issuer=${issuer}`],
-  });
-  const env = { ...helmEnvironment(), NODE_EXTRA_CA_CERTS: tempFile('ca.crt', own.ca) };
-  const flags = ['--stage=test', '--kubeconfig', own.adminKubeconfig, '--no-wait', ...IMAGE];
-  const add = (...more: string[]) => ashore(['cluster', 'add', 'own', ...flags, ...more], env);
-  const stored = async () => (await parameters()).filter(({ Name }) => /credentials.*own$/.test(Name));
-  const relayQueues = async () =>
-    (await new SQSClient().send(new ListQueuesCommand({ QueueNamePrefix: 'ashore-test-relay-' }))).QueueUrls ?? [];
-  const relay = named('apps/v1', 'Deployment', 'ashore-system', 'ashore-relay');
-
-  expect((await add('--sender=oidc')).stderr).toMatch(
-    /needs a service-account issuer that AWS can read.*--sender keys/s,
-  );
-  expect(await senders('own')).toEqual([]);
-
-  const keys = await own.kubectl(['get', '--raw', '/openid/v1/jwks']);
-  const published = https.createServer(own.tls, ({ url }, response) =>
-    response.end(url === '/keys' ? keys : JSON.stringify({ issuer, jwks_uri: `${issuer}/keys` })),
-  );
-  await once(published.listen(port, '127.0.0.1'), 'listening');
-  onStop(() => published.close());
-  const joined = await add('--sender=oidc', '--connect=relay');
-  expect(joined.code, joined.stderr).toBe(0);
-  const [role, ...others] = await senders('own');
-  expect([trustOf(role).Action, others]).toEqual(['sts:AssumeRoleWithWebIdentity', []]);
-  expect(trustOf(role).Condition.StringEquals[`127.0.0.1:${port}:sub`]).toEqual(
-    expect.arrayContaining(['forwarder', 'relay'].map((pod) => `system:serviceaccount:ashore-system:ashore-${pod}`)),
-  );
-  const { containers, volumes } = (await own.refresh(relay)).spec.template.spec;
-  expect(containers[0].env).toContainEqual({ name: 'AWS_ROLE_ARN', value: role.Arn });
-  expect(JSON.stringify(volumes)).toContain('sts.amazonaws.com');
-  const { data } = await own.refresh(named('v1', 'Secret', 'ashore-system', 'ashore-relay'));
-  expect((await entryOf('own')).relay).toEqual({ publicKey: keyPair(atob(data['key.pem'])).publicKey });
-  expect([await stored(), (await relayQueues()).length]).toEqual([[], 1]);
-
-  const switched = await add('--sender=keys');
-  expect(switched.code, switched.stderr).toBe(0);
-  expect(switched.stderr).toContain('stays until every pod has the new one');
-  expect(await entryOf('own')).toMatchObject({ formerSenderIds: [role.RoleId] });
-  expect([(await entryOf('own')).relay, await own.refresh(relay), await relayQueues()]).toEqual([
-    undefined,
-    undefined,
-    [],
-  ]);
-  expect(await stored()).not.toEqual([]);
-
-  await succeeds('remove', 'own', '--kubeconfig', own.adminKubeconfig);
-  expect([await senders('own'), await stored()]).toEqual([[], []]);
-  await own.stopApiServer();
 });
 
 it('joins a cluster and waits for its heartbeat, and changes nothing the second time', async () => {

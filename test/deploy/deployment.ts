@@ -62,12 +62,8 @@ export async function startDeployment(senderIds: readonly string[], moreSenderPe
   const crashes: unknown[] = [];
   const stopped = new AbortController();
   const runtime = { queues: sqs.queues, log: createLog((_level, ...entry) => void crashes.push(entry)) };
-  const signed = (record) => {
-    const SenderId = `${gateway.senders.get(record.messageId)}:session`;
-    return { ...record, attributes: { ...record.attributes, SenderId } };
-  };
   const polling = FUNCTIONS.map(({ name, timeoutSeconds, batchSize }) => {
-    const handler = ({ Records }) => functions[name].invoke({ Records: Records.map(signed) });
+    const handler = ({ Records }) => functions[name].invoke({ Records: Records.map(gateway.signed) });
     const mapping = { name, queueName: queueOf(name), handler, timeoutSeconds, batchSize, concurrency: 2 };
     return new EventSourceMapping(mapping, sqs.client, runtime).run(AbortSignal.any([stopped.signal]));
   });

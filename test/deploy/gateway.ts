@@ -55,13 +55,20 @@ function assumedRole(session: string) {
  * permissions. SQS and S3 go on to `backend`; Parameter Store, STS and ECR, which that lacks, are answered here.
  */
 export async function startGateway(permissions: Record<string, readonly Permission[]> = {}, backend = '') {
+  /** By deduplication id or else by body, since a long poll may return a message before its own id is known. */
+  const senders = new Map<string, string>();
+  const senderOf = ({ MessageDeduplicationId }, body: string) =>
+    `${senders.get(MessageDeduplicationId ?? body)}:session`;
   const state = {
+    /** A Lambda event's record, with its sender as SQS would give it. */
+    signed: (record) => ({
+      ...record,
+      attributes: { ...record.attributes, SenderId: senderOf(record.attributes, record.body) },
+    }),
     calls: [] as Call[],
     parameters: new Map<string, string>(),
-    /** By message id. */
-    senders: new Map<string, string>(),
-    /** Each message's sender, by its body. A long poll may return it before its id is known. */
-    bodies: new Map<string, string>(),
+    /** The id of an access key's role or user. Without one, the key is refused. */
+    identify: async (accessKeyId: string): Promise<string | undefined> => accessKeyId,
     isThrottled: false,
     ecrLogin: 'AWS:password',
   };
@@ -69,12 +76,13 @@ export async function startGateway(permissions: Record<string, readonly Permissi
     const { method = '', headers } = request;
     const body = await buffer(request);
     const url = new URL(request.url, backend || 'http://127.0.0.1');
-    const [, caller, service] = /Credential=([^/]+)\/\d+\/[^/]+\/(\w+)/.exec(headers.authorization);
+    const [, accessKeyId, service] = /Credential=([^/]+)\/\d+\/[^/]+\/(\w+)/.exec(headers.authorization);
+    const caller = await state.identify(accessKeyId);
     const operation = `${headers['x-amz-target']}`.split('.').at(-1);
     const input = headers['x-amz-target'] ? JSON.parse(`${body}`) : Object.fromEntries(new URLSearchParams(`${body}`));
     const call = describe(service, operation, input, url, method);
     // A caller with no permissions of its own is the test, as administrator.
-    const isAllowed = permissions[caller]?.some((granted) => permits(granted, call)) ?? true;
+    const isAllowed = !!caller && (permissions[caller]?.some((granted) => permits(granted, call)) ?? true);
     state.calls.push({ ...call, caller, isAllowed });
     const json = (status: number, answer: object) => void response.writeHead(status).end(JSON.stringify(answer));
 
@@ -84,15 +92,15 @@ export async function startGateway(permissions: Record<string, readonly Permissi
     if (service === 'ecr') return json(200, { authorizationData: [{ authorizationToken: btoa(state.ecrLogin) }] });
     if (service === 'sts') return response.end(assumedRole(input.RoleSessionName));
     const { host: _host, connection: _connection, expect: _expect, ...passed } = headers;
-    for (const { MessageBody } of input.Entries ?? []) if (MessageBody) state.bodies.set(MessageBody, caller);
+    for (const { MessageBody, MessageDeduplicationId } of input.Entries ?? [])
+      if (MessageBody) senders.set(MessageDeduplicationId ?? MessageBody, caller);
     try {
       const answer = await fetch(url, { method, headers: passed, body: method === 'GET' ? undefined : body });
       const bytes = Buffer.from(await answer.arrayBuffer());
       if (service !== 'sqs') return response.writeHead(answer.status, Object.fromEntries(answer.headers)).end(bytes);
       const output = JSON.parse(`${bytes}`);
-      for (const sent of output.Successful ?? []) state.senders.set(sent.MessageId, caller);
       for (const message of output.Messages ?? [])
-        message.Attributes = { ...message.Attributes, SenderId: `${state.bodies.get(message.Body)}:session` };
+        message.Attributes = { ...message.Attributes, SenderId: senderOf(message.Attributes ?? {}, message.Body) };
       json(answer.status, output);
     } catch {
       // The backend has stopped during a long poll.

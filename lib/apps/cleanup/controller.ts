@@ -18,7 +18,7 @@ import { describeFailure, type ResyncFailure, resyncFeatures } from './resync.ts
 export const cleanupController: Controller<CleanupKey> = {
   queue: cleanupQueue,
   async prepare(keys, clusterContext) {
-    if (keys.some((key) => key.type === 'heartbeat' || key.health === undefined))
+    if (keys.some((key) => (key.type === 'heartbeat' ? clusterContext.member.pingRelay : key.health === undefined)))
       await recordRelayHealth(clusterContext);
     return (key) => {
       if (key.type === 'heartbeat') return receiveHeartbeat(clusterContext, key);

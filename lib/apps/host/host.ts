@@ -61,7 +61,7 @@ export class Host {
   readonly metrics = new InMemoryMetrics();
   readonly sqs: EmbeddedSqs;
   readonly forwarders = new Map<string, Forwarder>();
-  readonly relays: RelayedFleet['relays'] = new Map();
+  readonly relays: RelayedFleet['relays'];
   readonly #options: HostOptions;
   readonly #stopped = new AbortController();
   readonly #pollers: readonly EventSourceMapping[];
@@ -80,16 +80,19 @@ export class Host {
     ]);
     const relayed =
       options.relay && (await (await import('./relayed-fleet.ts')).withRelays(options.fleet, sqs.queues, options.log));
-    return Object.assign(
-      new Host({ ...options, ...relayed }, sqs, mappings, trivy),
-      relayed && { relays: relayed.relays },
-    );
+    return new Host({ ...options, ...relayed }, sqs, mappings, trivy);
   }
 
-  private constructor(options: HostOptions, sqs: EmbeddedSqs, mappings: readonly MappingOptions[], trivy: Trivy) {
+  private constructor(
+    options: HostOptions & Partial<RelayedFleet>,
+    sqs: EmbeddedSqs,
+    mappings: readonly MappingOptions[],
+    trivy: Trivy,
+  ) {
     const { fleet, stateDir, log, settingsFile, dryRun = false, once } = options;
     setMaxListeners(0, this.#stopped.signal);
     this.#options = options;
+    this.relays = options.relays ?? new Map();
     this.#mappings = mappings;
     const store = new Store(folderBucket(stateDir));
     this.sqs = { ...sqs, queues: new RecordingQueues(sqs.client, sqs.urlPrefix, store) };

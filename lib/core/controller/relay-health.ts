@@ -10,9 +10,9 @@ import { putHealth, readHealth } from './health.ts';
 export const RELAY_HEALTH = 'relay';
 export const RELAY_FIX = `see: kubectl -n ${NAMESPACE} logs deploy/${RELAY}`;
 
+/** With no relay it clears the record, which a function that still had the old entry may have written after a switch. */
 export async function recordRelayHealth({ runtime, member }: ClusterContext): Promise<void> {
-  if (!member.pingRelay) return;
-  const problems = await member.pingRelay(cleanupQueue.name).then(
+  const problems = await (member.pingRelay?.(cleanupQueue.name) ?? Promise.resolve()).then(
     () => [],
     (error: unknown) => [{ message: `the functions cannot reach the cluster: ${messageOf(error)}; ${RELAY_FIX}` }],
   );

@@ -4,10 +4,19 @@ import { PutParameterCommand } from '@aws-sdk/client-ssm';
 import { beforeAll, expect, it } from 'vitest';
 import { Forwarder } from '../../../../lib/apps/forwarder/forwarder.ts';
 import { FEATURES } from '../../../../lib/apps/registry/features.ts';
+import { Relay } from '../../../../lib/apps/relay/relay.ts';
+import { entrySchema } from '../../../../lib/clients/fleet/entry.ts';
+import { entryName } from '../../../../lib/clients/fleet/parameters.ts';
 import { ssmPauses } from '../../../../lib/clients/fleet/ssm-pauses.ts';
 import { requestFor } from '../../../../lib/clients/queue/queue-spec.ts';
 import { deadLetterQueue, TIMER_DEAD_LETTER_QUEUE } from '../../../../lib/clients/queue/queues.ts';
+import { requestQueue } from '../../../../lib/clients/relay/protocol.ts';
+import { createQueue } from '../../../../lib/clients/relay/queues.ts';
+import { keyPair } from '../../../../lib/clients/relay/seal.ts';
+import { cleanupQueue } from '../../../../lib/core/controller/cleanup-queue.ts';
+import { readHealth } from '../../../../lib/core/controller/health.ts';
 import { syncIndexQueue } from '../../../../lib/core/controller/index-queue.ts';
+import { RELAY_HEALTH, recordRelayHealth } from '../../../../lib/core/controller/relay-health.ts';
 import { readManifest } from '../../../../lib/core/history/manifest.ts';
 import { SECRET, startReceiver, TOKEN } from '../../../features/notifications/fixtures.ts';
 import { CLEAN, idsIn, scansIn, scansOf } from '../../../features/scans/fixtures.ts';
@@ -222,4 +231,30 @@ it('answers from the index in S3, and fetches each file once', async () => {
   // The function keeps the settings for 30 s.
   await expect.poll(async () => (await ashore(['notify', 'test', 'chat', ...flags])).code, { interval: 3000 }).toBe(0);
   expect(receiver.events()).toMatchObject([{ type: 'dev.ashore.test' }]);
+});
+
+it('shows a dead relay in doctor at once and in status after a cleanup, and forgets it after a switch', async () => {
+  const { runtime, parameters } = stage;
+  const [keys, entry] = [keyPair(), await parameters.read(entryName('east'), entrySchema)];
+  await parameters.write(entryName('far'), { ...entry, relay: { publicKey: keys.publicKey } });
+  await createQueue(runtime.queues, requestQueue('far'));
+  const access = { connection: connect(east) };
+  const relay = new Relay({ ...runtime, cluster: 'far', keys, accessFor: () => access });
+  const reach = async () =>
+    (await command('doctor', '--cluster=far')).clusters[0].checks.find(({ topic }) => topic === 'reachability');
+  const relayProblems = async () =>
+    (await command('status', '--cluster=far')).problems.filter((problem) => problem.includes('relay'));
+  expect(await reach()).toMatchObject({ result: 'ok', message: expect.stringContaining('through its relay') });
+
+  await relay.stop();
+  expect(await reach()).toMatchObject({
+    result: 'fail',
+    message: expect.stringContaining('its relay does not answer'),
+    fix: expect.stringContaining('logs deploy/ashore-relay'),
+  });
+  await runtime.queues.enqueue([requestFor(cleanupQueue, 'far', { type: 'cleanup' })]);
+  await expect.poll(relayProblems).toEqual([expect.stringMatching(/^far: .*does not answer.*deploy\/ashore-relay/)]);
+
+  await recordRelayHealth({ runtime, member: { ...(await runtime.fleet.member('east')), name: 'far' } });
+  expect(await readHealth(runtime.store, 'far', RELAY_HEALTH)).toMatchObject({ problems: [] });
 });

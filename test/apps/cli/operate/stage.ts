@@ -117,5 +117,5 @@ export async function startStage(cluster, trivyEnv) {
     }
   });
   process.env.AWS_ENDPOINT_URL_LAMBDA = `http://127.0.0.1:${await listenOnLoopback(lambda)}`;
-  return { runtime, ssm, sqs: sqs.client, register, flags: ['--stage', 'test'] };
+  return { runtime, ssm, parameters, sqs: sqs.client, register, flags: ['--stage', 'test'] };
 }
