@@ -1,7 +1,8 @@
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
+import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import pLimit, { type LimitFunction } from 'p-limit';
-import { remember } from '../../base/collections.ts';
+import { chunk, remember } from '../../base/collections.ts';
 import { PolicyError } from './config-guard.ts';
 import { CHECK_NAMESPACE, type CustomRego, isInUse, type RegoFile, regoFiles } from './config-rego.ts';
 import { SELECTED_KINDS } from './config-selectors.ts';
@@ -70,23 +71,37 @@ const CUSTOM_FLAGS = ['--config-check=rego', `--check-namespaces=${CHECK_NAMESPA
 const GO_MEMORY = { GOGC: '400', GOMEMLIMIT: '600MiB' };
 
 /** Two runs may go at once. One with custom policies takes both places. */
-const turns = new WeakMap<Trivy, { readonly door: LimitFunction; readonly places: LimitFunction }>();
-
-function inTurn<T>(trivy: Trivy, isAlone: boolean, work: () => Promise<T>): Promise<T> {
-  const { door, places } = remember(turns, trivy, () => ({ door: pLimit(1), places: pLimit(2) }));
-  return isAlone ? door(() => places(() => places(work))) : places(work);
+interface Turns {
+  readonly door: LimitFunction;
+  readonly places: LimitFunction;
 }
 
+const turns = new WeakMap<Trivy, Turns>();
+const turnsOf = (trivy: Trivy): Turns => remember(turns, trivy, () => ({ door: pLimit(1), places: pLimit(2) }));
+
+/** Trivy evaluates on one core. From this many manifests, a second one saves more than a second start costs. */
+const HALVED_FROM = 200;
+
 /**
- * One `trivy config` run, with an assessment for each manifest that it could read. No cluster's policies are
- * evaluated while another's objects are on the disk.
+ * An assessment for each manifest that `trivy config` could read. No cluster's policies are evaluated while another's
+ * objects are on the disk.
  * Throws `PolicyError` for what a custom policy caused.
  */
 export async function assessManifests(trivy: Trivy, run: ConfigRun): Promise<(Assessment | undefined)[]> {
-  const rego = isInUse(run.custom) ? regoFiles(run.custom) : [];
-  const { output, failure } = await inTurn(trivy, rego.length > 0, () =>
-    trivy.inPrivateDir((dir) => runIn(dir, trivy, run, rego)),
-  );
+  const { door, places } = turnsOf(trivy);
+  if (isInUse(run.custom)) return door(() => places(() => places(assessInOneRun, trivy, run, regoFiles(run.custom))));
+  const { length } = run.manifests;
+  const isHalved = length >= HALVED_FROM && places.activeCount === 0 && availableParallelism() > 1;
+  const groups = isHalved ? chunk(run.manifests, Math.ceil(length / 2)) : [run.manifests];
+  return (await places.map(groups, (manifests) => assessInOneRun(trivy, { ...run, manifests }, []))).flat();
+}
+
+async function assessInOneRun(
+  trivy: Trivy,
+  run: ConfigRun,
+  rego: readonly RegoFile[],
+): Promise<(Assessment | undefined)[]> {
+  const { output, failure } = await trivy.inPrivateDir((dir) => runIn(dir, trivy, run, rego));
   const results = new Map(output.Results?.map((result) => [result.Target, result]));
   const assessments = run.manifests.map((manifest, at) => {
     const result = results.get(`${at}.json`);
@@ -107,7 +122,7 @@ async function runIn(
   rego: readonly RegoFile[],
 ): Promise<{ readonly output: Output; readonly failure: string | undefined }> {
   await Promise.all([mkdir(join(dir, 'objects')), mkdir(join(dir, 'rego'))]);
-  // Indented, because each finding in the output quotes the lines that it is about.
+  // Indented, because Trivy tells findings that have the same message apart by their lines.
   const files = [
     ...run.manifests.map((manifest, at) => ({ path: `objects/${at}.json`, text: JSON.stringify(manifest, null, 1) })),
     ...rego.map(({ path, text }) => ({ path: `rego/${path}`, text })),

@@ -35,6 +35,7 @@ export class QueueBuffer {
   /** The last round. Its keys are forgotten if they were many, and none is quiet then. */
   #last: { readonly at: number; readonly keys?: ReadonlySet<string> | undefined } = { at: Number.NEGATIVE_INFINITY };
   #hasListKeys = false;
+  #listsEnded: PromiseWithResolvers<true> | undefined;
   #running = false;
   #failures = 0;
   /** Rounds of sending that have begun, and that SQS has accepted in full. */
@@ -92,11 +93,17 @@ export class QueueBuffer {
     this.#running = false;
   }
 
+  /** No list will bring more keys, so those that are being collected go now. */
+  endLists(): void {
+    this.#listsEnded?.resolve(true);
+  }
+
   /** While lists bring more keys it waits a few windows more, since each invocation has a start to pay. */
   async #collect(): Promise<void> {
+    this.#listsEnded = Promise.withResolvers();
     for (let windows = 0; windows < MAX_WINDOWS; windows++) {
       this.#hasListKeys = false;
-      await pause(this.#options.windowMs, this.#closed);
+      if (await Promise.race([pause(this.#options.windowMs, this.#closed), this.#listsEnded.promise])) return;
       if (!this.#hasListKeys || this.size >= Math.min(FULL_BATCH, this.#options.capacity)) return;
     }
   }

@@ -90,7 +90,10 @@ export class Reflector<Own extends Cache = Cache> {
   async #step(state: ReflectorState, signal: AbortSignal): Promise<ReflectorState> {
     switch (state.phase) {
       case 'list':
-        return { phase: 'watch', resourceVersion: await this.#list(state.cause, signal) };
+        return {
+          phase: 'watch',
+          resourceVersion: await this.#services.sendBuffer.during(() => this.#list(state.cause, signal)),
+        };
       case 'watch':
         return Date.now() < this.#resyncAt
           ? this.#watch(state.resourceVersion, signal)

@@ -9,6 +9,7 @@ export class SendBuffer {
   readonly #buffers = new Map<string, QueueBuffer>();
   readonly #progress = new EventEmitter();
   readonly #closed = new AbortController();
+  #lists = 0;
 
   constructor(options: BufferOptions) {
     this.#options = options;
@@ -39,6 +40,16 @@ export class SendBuffer {
 
   add(requests: readonly ReconcileRequest[]): void {
     for (const request of requests) this.of(request.queue).add(request);
+  }
+
+  /** Runs a list. When the last of those that overlap ends, their keys wait no longer. */
+  async during<T>(list: () => Promise<T>): Promise<T> {
+    this.#lists++;
+    try {
+      return await list();
+    } finally {
+      if (--this.#lists === 0) for (const buffer of this.#buffers.values()) buffer.endLists();
+    }
   }
 
   /** Resolves once `isMet` is true. It is asked again after each attempt to send. */

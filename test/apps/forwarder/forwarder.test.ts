@@ -315,6 +315,19 @@ describe('sending', () => {
     expect(await keysInQueue()).toEqual(['a']);
   });
 
+  it("sends a list's keys when the last list ends, and no sooner", async () => {
+    const sendBuffer = outboxOn(sqs.queues, 3_600_000);
+    const [buffer, slow] = [sendBuffer.of(ECHO.name), Promise.withResolvers()];
+    const listing = sendBuffer.during(() => slow.promise.then(() => buffer.add(requests('b')[0], 'list')));
+    await sendBuffer.during(async () => buffer.add(requests('a')[0], 'list'));
+    expect([await keysInQueue(), buffer.size]).toEqual([[], 1]);
+
+    slow.resolve();
+    await listing;
+    await sendBuffer.flushed(signal);
+    expect((await keysInQueue()).sort()).toEqual(['a', 'b']);
+  });
+
   it('sends a quiet key at once, and merges what follows it', async () => {
     const sendBuffer = outboxOn(sqs.queues, 3_600_000);
     const buffer = sendBuffer.of(ECHO.name);

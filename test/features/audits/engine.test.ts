@@ -93,3 +93,14 @@ it('ends a policy that would run for days', async () => {
 
   await expect(assess(endless, [service('shop', 'front')], 3000)).rejects.toMatchObject({ reason: 'PolicyTooSlow' });
 });
+
+it('gives each of a large batch its own findings, though two runs share them', async () => {
+  const names = Array.from({ length: 201 }, (_, at) => `role-${at}`);
+  const rule = { apiGroups: [''], resources: ['secrets'], verbs: ['get'] };
+  const roles = names.map((name, at) => ({
+    ...{ apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'ClusterRole', metadata: { name } },
+    rules: Array(1 + (at % 2)).fill(rule),
+  }));
+  const named = (await assess({}, roles)).map(({ findings }) => findings.map(({ message }) => /role-\d+/.exec(message)[0]));
+  expect(named).toEqual(names.map((name, at) => Array(1 + (at % 2)).fill(name)));
+});

@@ -25,7 +25,7 @@ const REASONS: Readonly<Record<string, string>> = {
 };
 
 /** SbomReports are large, and a search for secrets pulls each image that the fleet knows once more. */
-const STARTING_KINDS = REPORT_KINDS.filter((kind) => kind !== 'SbomReport' && kind !== 'ExposedSecretReport');
+export const STARTING_KINDS = REPORT_KINDS.filter((kind) => kind !== 'SbomReport' && kind !== 'ExposedSecretReport');
 
 /** Why a new cluster must start with no kinds of report, if it must. Two writers would fight over each report. */
 export async function obstacleToReports(kube: KubeReader | undefined): Promise<string | undefined> {
