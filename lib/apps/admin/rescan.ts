@@ -2,7 +2,6 @@ import * as z from 'zod';
 import { MAX_CAUSES, type Rescan, type RescanProgress, rescanChosen } from '../../core/images/rescan.ts';
 import { reportSection, writesKind } from '../../core/reports/settings.ts';
 import { chooseScans, scanSection } from '../../features/scans/index.ts';
-import { enforcing } from '../cleanup/follow-database.ts';
 import { chooseReports, whyUnreported } from '../cleanup/rescan-reports.ts';
 import type { ClusterAction } from './cluster-action.ts';
 
@@ -23,8 +22,8 @@ export const rescanAction: ClusterAction<Rescan & { readonly request: boolean },
     if (areScansPaused && areReportsPaused) return { skipped: 'paused' };
     const settings = await clusterContext.settings();
     const hasReports = !settings.stops(reportSection) && writesKind(settings.of(reportSection), 'VulnerabilityReport');
-    const scans = await enforcing(clusterContext, scanSection);
-    const reports = hasReports ? await enforcing(clusterContext, reportSection) : undefined;
+    const scans = await clusterContext.ifEnforcing(scanSection);
+    const reports = hasReports ? await clusterContext.ifEnforcing(reportSection) : undefined;
 
     const asked = request ? { freshAfter: plan.since } : undefined;
     const parts = await Promise.all([

@@ -31,7 +31,9 @@ export const cleanupController: Controller<CleanupKey> = {
 async function cleanUp(clusterContext: ClusterContext, key: ResyncKey): Promise<Result<CleanupKey>> {
   const { runtime, member, log } = clusterContext;
   const wanted = FEATURES.filter(({ section }) => key.features?.split(',').includes(section.key) ?? true);
-  const { items, succeeded, failures, settingsProblem } = await resyncFeatures(clusterContext, wanted);
+  const { items, succeeded, failures, settingsProblem } = await resyncFeatures(clusterContext, wanted, {
+    isScheduled: true,
+  });
   await runtime.queues.enqueue(items.map(({ request }) => request));
 
   if (key.features === undefined)

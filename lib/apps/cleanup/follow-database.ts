@@ -1,20 +1,10 @@
 import { storePath } from '../../clients/store/store.ts';
-import type { ClusterContext, ReconcileContext } from '../../core/controller/cluster-context.ts';
+import type { ClusterContext } from '../../core/controller/cluster-context.ts';
 import { type Published, readPublished } from '../../core/images/database.ts';
 import { rescanChosen } from '../../core/images/rescan.ts';
 import { reportSection, writesKind } from '../../core/reports/settings.ts';
-import type { FeatureSettings, Section } from '../../core/settings/section.ts';
 import { chooseScans, scanSection } from '../../features/scans/index.ts';
 import { chooseReports } from './rescan-reports.ts';
-
-export async function enforcing<S extends FeatureSettings>(
-  clusterContext: ClusterContext,
-  section: Section<S>,
-): Promise<ReconcileContext<S> | undefined> {
-  if ((await clusterContext.settings()).stops(section)) return undefined;
-  const context = await clusterContext.forFeature(section);
-  return context.settings.mode === 'enforce' ? context : undefined;
-}
 
 /** No object shows a result from after this, so every one is chosen. */
 const EVERYTHING = { since: '9999-01-01T00:00:00Z', images: [] };
@@ -30,8 +20,8 @@ export async function followDatabase(clusterContext: ClusterContext): Promise<vo
     [scanSection, reportSection].map(({ key }) => clusterContext.isPaused(key)),
   );
   const request = { freshAfter: published.noticedAt, cause: 'database' } as const;
-  const scans = areScansPaused ? undefined : await enforcing(clusterContext, scanSection);
-  const reports = areReportsPaused ? undefined : await enforcing(clusterContext, reportSection);
+  const scans = areScansPaused ? undefined : await clusterContext.ifEnforcing(scanSection);
+  const reports = areReportsPaused ? undefined : await clusterContext.ifEnforcing(reportSection);
   if (scans) await rescanChosen(scans, await chooseScans(scans, EVERYTHING), request);
   if (reports && writesKind(reports.settings, 'VulnerabilityReport'))
     await rescanChosen(reports, await chooseReports(reports, EVERYTHING), { ...request, feature: 'reports' });

@@ -32,7 +32,11 @@ export const describeFailure = ({ feature, error }: ResyncFailure): string =>
   `${feature.section.key}: ${messageOf(error)}`;
 
 /** Runs the resync of each feature that is on and not paused. A failure stops no other. It only reads. */
-export async function resyncFeatures(clusterContext: ClusterContext, features: readonly Feature[]): Promise<Resync> {
+export async function resyncFeatures(
+  clusterContext: ClusterContext,
+  features: readonly Feature[],
+  occasion = { isScheduled: false },
+): Promise<Resync> {
   const found: (readonly ResyncItem[])[] = [];
   const failures: ResyncFailure[] = [];
   let settingsProblem: InvalidSettingsError | undefined;
@@ -45,7 +49,7 @@ export async function resyncFeatures(clusterContext: ClusterContext, features: r
     if (isStopped) settingsProblem = settings.problem;
     const context = await (isStopped ? clusterContext.forStopped(section) : clusterContext.forFeature(section));
     if (context.settings.mode === 'off') return;
-    await (isStopped ? feature.resyncWhileStopped?.(context) : feature.resync(context))?.then(
+    await (isStopped ? feature.resyncWhileStopped?.(context) : feature.resync(context, occasion))?.then(
       (items) => found.push(items),
       (error: unknown) => failures.push({ feature, error }),
     );

@@ -22,6 +22,8 @@ interface KubeOptions {
   readonly metrics: Metrics;
   readonly signal?: AbortSignal;
   readonly guard?: WriteGuard;
+  /** Called before each write, also one that is only logged. */
+  onWrite?(options: WriteOptions): void;
 }
 
 export interface WriteOptions {
@@ -31,6 +33,8 @@ export interface WriteOptions {
   readonly subject?: string;
   /** The caller limits the rate of this write itself, so a guard neither counts nor holds it. */
   readonly isPaced?: boolean;
+  /** It changes no result, so the fleet's index need not follow it. */
+  readonly isMinor?: boolean;
 }
 
 /** A write that is about to be sent. */
@@ -163,9 +167,10 @@ export class Kube extends KubeReader {
     options: WriteOptions,
     request: ApiRequest,
   ): Promise<T & KubeObject> {
-    const { readOnly, log, metrics, guard } = this.#options;
+    const { readOnly, log, metrics, guard, onWrite } = this.#options;
     const change = `${verb} ${resource.kind} ${describeRef(object.metadata)}`;
     if (request.query?.dryRun) return readOnly ? (object as T & KubeObject) : this.request(request);
+    onWrite?.(options);
     if (readOnly) {
       log.info(`would ${change}`);
       metrics.count('WritesWithheld');

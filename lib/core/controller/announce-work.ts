@@ -15,7 +15,8 @@ const announced = new WeakMap<Fleet, Map<string, number>>();
 
 /** Sets a timer for the cluster's index. A failure is only logged, because the next `cleanup` catches up. */
 export async function announceWork(clusterContext: ClusterContext): Promise<void> {
-  const { runtime, member, holdsMet, log } = clusterContext;
+  const { runtime, member, holdsMet, log, feature } = clusterContext;
+  if (!runtime.features.some(({ section, isIndexed }) => isIndexed && section.key === feature)) return;
   // A local command that ends brings the index up to date once, as its last step.
   if (runtime.dryRun || runtime.timerHorizonSeconds === 0 || holdsMet.length > 0) return;
   const now = runtime.now();

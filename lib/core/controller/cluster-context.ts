@@ -2,7 +2,7 @@ import { setMaxListeners } from 'node:events';
 import type { MemberCluster } from '../../clients/fleet/fleet.ts';
 import { requireMember } from '../../clients/fleet/fleet.ts';
 import { describeScope, findPause } from '../../clients/fleet/pauses.ts';
-import { Kube } from '../../clients/kube/client.ts';
+import { Kube, type WriteOptions } from '../../clients/kube/client.ts';
 import type { ApiRequest } from '../../clients/kube/connection.ts';
 import { type Key, type QueueSpec, requestFor } from '../../clients/queue/queue-spec.ts';
 import type { Log } from '../../clients/telemetry/log.ts';
@@ -49,6 +49,8 @@ export class ClusterContext {
   readonly holdsMet: Hold[];
   /** The section key of the feature that this work is for. `cleanup` belongs to none. */
   readonly feature: string | undefined;
+  /** Whether this work has changed a result in the cluster, or asked another function for more. */
+  hasActed = false;
   readonly #functionName: string;
   readonly #signal: AbortSignal;
   #settings: Promise<Settings> | undefined;
@@ -98,6 +100,13 @@ export class ClusterContext {
     return this.#under(section, (await this.settings()).of(section));
   }
 
+  /** `undefined` unless the feature may write. */
+  async ifEnforcing<S extends FeatureSettings>(section: Section<S>): Promise<ReconcileContext<S> | undefined> {
+    if ((await this.settings()).stops(section)) return undefined;
+    const context = await this.forFeature(section);
+    return context.settings.mode === 'enforce' ? context : undefined;
+  }
+
   /** For the little that a stopped feature still does. It has only its mode, or the default if that is unreadable. */
   async forStopped(section: Section): Promise<ReconcileContext> {
     return this.#under(section, { mode: (await this.settings()).modeOf(section) ?? 'enforce' });
@@ -116,7 +125,10 @@ export class ClusterContext {
       log,
       runtime,
       clusterContext: this,
-      send: (queue, keys) => runtime.queues.enqueue(keys.map((key) => requestFor(queue, member.name, key))),
+      send: (queue, keys) => {
+        this.hasActed ||= keys.length > 0;
+        return runtime.queues.enqueue(keys.map((key) => requestFor(queue, member.name, key)));
+      },
     };
   }
 
@@ -131,6 +143,9 @@ export class ClusterContext {
       metrics: this.runtime.metrics,
       signal: this.#signal,
       guard: new BackoffGuard(this.runtime, this.member.name, this.log),
+      onWrite: ({ isMinor }: WriteOptions): void => {
+        this.hasActed ||= !isMinor;
+      },
     };
     return new GuardedKube(this.member.connect(this.#functionName), options, async () => {
       if (!(await this.isPaused(feature))) return;

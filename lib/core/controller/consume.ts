@@ -52,7 +52,7 @@ async function consumeBatch<K extends Key>(
   await Promise.all(
     byCluster.values().map(async (entries) => {
       const { clusterContext, results } = await reconcileCluster(controller, entries, runtime, deadline);
-      if (runtime.features.some(({ section, isIndexed }) => isIndexed && section.key === clusterContext.feature))
+      if (clusterContext.hasActed || !results.values().every(({ key }) => controller.isRoutine?.(key)))
         await announceWork(clusterContext);
       // A key that came in several records is retried only with the record that has the most attempts, so that retries
       // do not multiply.

@@ -12,6 +12,8 @@ export interface Controller<K extends Key> {
   readonly concurrency?: number;
   /** The section whose mode decides whether a terminal error may be posted as an Event. */
   readonly section?: Section;
+  /** Such a key makes the fleet's index read the cluster again only if its work changes something. */
+  isRoutine?(key: K): boolean;
   /** For a function that serves several features: the one whose pause holds up this key. `prepare` gets one's keys. */
   featureOf?(key: K): string;
   /**
@@ -22,7 +24,7 @@ export interface Controller<K extends Key> {
 }
 
 interface FeatureControllerSpec<K extends Key, S extends FeatureSettings>
-  extends Pick<Controller<K>, 'queue' | 'concurrency'> {
+  extends Pick<Controller<K>, 'queue' | 'concurrency' | 'isRoutine'> {
   readonly section: Section<S>;
   prepare(keys: readonly K[], context: ReconcileContext<S>): Reconcile<K> | Promise<Reconcile<K>>;
   /** The work that cannot wait for invalid settings to be fixed. The keys are parked all the same. */

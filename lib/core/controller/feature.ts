@@ -51,7 +51,7 @@ export interface Feature<S extends FeatureSettings = FeatureSettings> extends Fe
   readonly ownedKinds?: readonly OwnedKinds[];
   readonly conflictingControllers?: readonly ConflictingController[];
   /** Finds work that no watch event announces, such as a scan that is due. It only reads. */
-  resync(context: ReconcileContext<S>): Promise<readonly ResyncItem[]>;
+  resync(context: ReconcileContext<S>, occasion: { readonly isScheduled: boolean }): Promise<readonly ResyncItem[]>;
   /** Called in place of `resync` while invalid settings stop the feature. It finds the work that cannot wait. */
   resyncWhileStopped?(context: ReconcileContext): Promise<readonly ResyncItem[]>;
   /** What `ashore status` shows of the feature's results. */

@@ -4,9 +4,9 @@ import { mode, type Section } from '../settings/section.ts';
 
 export const indexSection: Section = { key: 'index', schema: z.strictObject({ mode }) };
 
-/** One key stands for the whole cluster. Without a cause, it is `cleanup`'s. */
+/** One key stands for the whole cluster. Without a cause, it is `ashore cleanup`'s, and the store is checked too. */
 const indexKey = z.object({
-  /** `changed`: another function has worked on the cluster. `drained`: a local command has no other work left. */
+  /** `changed`: the cluster may have changed. `drained`: a local command has no other work left. */
   cause: z.enum(['changed', 'drained']).optional(),
 });
 

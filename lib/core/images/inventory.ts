@@ -70,13 +70,15 @@ export function readContainers(scanning: Scanning, ownerOf?: OwnerOf): Reading<C
   const { context, intervalMs } = scanning;
   const platformOf = platformFinder(context);
   const owners = new Map<string, Owners>();
+  const ownersIn = (namespace: string): Owners =>
+    remember(owners, namespace, () => new Owners(context.kube, namespace, scanning));
 
   async function containersOf(whole: Pod): Promise<ContainerRow[]> {
     const pod = summarisePod(whole);
     const unstarted = unstartedContainers(whole, pod.containers);
     if (pod.containers.length + unstarted.length === 0) return [];
     const namespace = pod.metadata.namespace ?? '';
-    const chain = await remember(owners, namespace, () => new Owners(context.kube, namespace, scanning)).chain(pod);
+    const chain = await ownersIn(namespace).chain(pod);
     const { kind, metadata } = chain.at(-1) ?? pod;
     const owner = chain[1] ?? pod;
     const leftOut = scanning.whyLeftOut(namespace);
@@ -120,6 +122,8 @@ export function readContainers(scanning: Scanning, ownerOf?: OwnerOf): Reading<C
     resources: [PODS],
     pageSize: 250,
     async rowsOf(pods) {
+      for (const [namespace = '', own] of Map.groupBy(pods, ({ metadata }) => metadata.namespace))
+        await ownersIn(namespace).preloadControllersOf(own);
       const rows = new Map<string, ContainerRow>();
       for (const row of (await pLimit(16).map(pods as readonly Pod[], containersOf)).flat()) addContainerRow(rows, row);
       // Pods come in order of name, so few of these owners would be asked for again.

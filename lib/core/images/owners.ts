@@ -54,9 +54,13 @@ export class Owners {
       const page = await ignoreStatus([403], this.#kube.page(resource, scope));
       const wanted = page?.items.filter(({ metadata }) => names.has(metadata.name)) ?? [];
       for (const object of wanted) this.learn({ group, kind, name: object.metadata.name }, object);
-      const owners = wanted.flatMap((object) => controllerOf(object) ?? []);
-      await this.preload(owners.map(({ apiVersion, kind, name }) => ({ group: groupOf(apiVersion), kind, name })));
+      await this.preloadControllersOf(wanted);
     }
+  }
+
+  preloadControllersOf(objects: readonly KubeObject[]): Promise<void> {
+    const owners = objects.flatMap((object) => controllerOf(object) ?? []);
+    return this.preload(owners.map(({ apiVersion, kind, name }) => ({ group: groupOf(apiVersion), kind, name })));
   }
 
   /** Caches an object that came from a list, to save reading it again. */

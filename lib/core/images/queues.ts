@@ -24,6 +24,9 @@ export const workloadKey = z.object({
 
 export type WorkloadKey = z.output<typeof workloadKey>;
 
+/** Most of these only say that a pod has replaced one like it. */
+export const isPodEvent = ({ after }: WorkloadKey): boolean => after !== undefined;
+
 export const reconcileScansQueue: QueueSpec<WorkloadKey> = {
   name: 'reconcile-scans',
   key: workloadKey,

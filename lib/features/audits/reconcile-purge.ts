@@ -34,6 +34,7 @@ const CHUNK_SIZE = 500;
 export const purgeReports: Controller<PurgeKey> = featureController({
   queue: purgeReportsQueue,
   section: auditSection,
+  isRoutine: () => true,
   prepare: (_keys, context) => (key) => purge(context, key),
 });
 

@@ -31,8 +31,12 @@ export const fleetIndex: Feature = {
   // For `ownerLabels`.
   rbac: [allow([syncIndexQueue], ['get'], [NAMESPACES])],
   subscriptions: () => [],
-  // A local command that ends brings the index up to date itself, when all else is done.
-  resync: async ({ cluster, runtime }) =>
-    runtime.timerHorizonSeconds === 0 ? [] : [{ request: requestFor(syncIndexQueue, cluster, {}) }],
+  async resync({ cluster, runtime }, { isScheduled }) {
+    // A local command that ends brings the index up to date itself, when all else is done.
+    if (runtime.timerHorizonSeconds === 0) return [];
+    // S3 charges for each list of the index's folders.
+    const key = isScheduled && runtime.host === 'aws' ? { cause: 'changed' as const } : {};
+    return [{ request: requestFor(syncIndexQueue, cluster, key) }];
+  },
   crds: async () => [],
 };

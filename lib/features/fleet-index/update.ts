@@ -17,6 +17,8 @@ type Needs = Pick<Runtime, 'store' | 'fleet' | 'settingsFile' | 'log' | 'now'>;
 const DEFAULT_HISTORY_DAYS = 400;
 /** A first sync ends when nothing is waiting, or else after this long. */
 const FIRST_SYNC_MS = 3_600_000;
+/** The store is listed at least this often, for files that are missing or left over. */
+const THOROUGH_MS = 6 * 3_600_000;
 
 const iso = (time: number): string => new Date(time).toISOString();
 
@@ -38,7 +40,8 @@ export async function updateIndex(
   const { store, log } = runtime;
   const { startedAt: now, problems, images, audits, exceptions } = reading;
   const last = (await readManifest(store, cluster)) ?? emptyManifest(cluster, now);
-  const writer = await FileWriter.open(store.bucket, last, cause !== 'changed');
+  const isFirstOfPeriod = Math.floor(now / THOROUGH_MS) !== Math.floor(Date.parse(last.checkedAt) / THOROUGH_MS);
+  const writer = await FileWriter.open(store.bucket, last, cause !== 'changed' || isFirstOfPeriod);
 
   const catalogue = images && (await readCatalogue(store, last, images.containers));
   const rows = images && catalogue ? judgeRows(images, catalogue, now) : [];

@@ -38,7 +38,7 @@ export const reports: Feature<ReportSettings> = {
     noteIdleKinds(settings, view);
     return gather((part) => part.subscriptions?.(settings, view));
   },
-  resync: (context) => gather((part) => part.resync?.(context)),
+  resync: (context, occasion) => gather((part) => part.resync?.(context, occasion)),
   health: (context) => gather((part) => part.health?.(context)),
   async crds(settings) {
     const names = settings.kinds.map((kind) => `${reportResource(kind).plural}.${REPORT_GROUP}`);

@@ -7,6 +7,7 @@ import type { ReconcileContext } from '../../core/controller/cluster-context.ts'
 import { type Controller, featureController } from '../../core/controller/controller.ts';
 import { done, type Result, recheckAt, requeueAt } from '../../core/controller/result.ts';
 import {
+  isPodEvent,
   reconcileReportsQueue,
   reconcileScansQueue,
   scanImageQueue,
@@ -36,6 +37,7 @@ export const reconcileScans: Controller<WorkloadKey> = featureController({
   queue: reconcileScansQueue,
   section: scanSection,
   concurrency: IN_FLIGHT,
+  isRoutine: isPodEvent,
 
   async prepare(keys, context) {
     const { discovery } = context.kube;

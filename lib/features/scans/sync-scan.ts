@@ -1,4 +1,5 @@
 import { TerminalError } from '../../base/errors.ts';
+import { hashOf } from '../../base/hash.ts';
 import type { Kube } from '../../clients/kube/client.ts';
 import { isApplied, withAppliedHash, withPreconditions } from '../../clients/kube/desired.ts';
 import { kubeTime } from '../../clients/kube/objects.ts';
@@ -53,7 +54,9 @@ async function ensureScan(kube: Kube, { desired, existing, reported }: PlannedSc
   const named = (name: string): DesiredScan => withAppliedHash({ ...desired, metadata: { ...desired.metadata, name } });
   async function update(observed: Scan): Promise<Scan> {
     const wanted = named(observed.metadata.name);
-    return isApplied(observed, wanted) ? observed : kube.apply(SCANS, withPreconditions(wanted, observed), options);
+    if (isApplied(observed, wanted)) return observed;
+    const isMinor = hashOf(observed.spec) === hashOf(wanted.spec);
+    return kube.apply(SCANS, withPreconditions(wanted, observed), { ...options, isMinor });
   }
   if (existing) return update(existing);
 

@@ -101,6 +101,8 @@ it('gives each of a large batch its own findings, though two runs share them', a
     ...{ apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'ClusterRole', metadata: { name } },
     rules: Array(1 + (at % 2)).fill(rule),
   }));
-  const named = (await assess({}, roles)).map(({ findings }) => findings.map(({ message }) => /role-\d+/.exec(message)[0]));
+  const named = (await assess({}, roles)).map(({ findings }) =>
+    findings.map(({ message }) => /role-\d+/.exec(message)[0]),
+  );
   expect(named).toEqual(names.map((name, at) => Array(1 + (at % 2)).fill(name)));
 });

@@ -241,6 +241,17 @@ describe('the files', () => {
     expect([await sync([API]), (await filesIn('index')).sort()]).toEqual([[], Object.values(files).sort()]);
   });
 
+  it('are looked for every six hours, and not at each change', async () => {
+    const [path] = await filesIn('index/containers');
+    const isThereAfter = async (ms) => {
+      index.now += ms;
+      await index.sync([API], { cause: 'changed' });
+      return (await filesIn('index/containers')).includes(path);
+    };
+    await index.store.bucket.remove(path);
+    expect([await isThereAfter(0), await isThereAfter(DAY / 4)]).toEqual([false, true]);
+  });
+
   it('of the history are never replaced when they are damaged, nor removed when it starts again', async () => {
     const { ledger, changes } = await index.manifest();
     const file = join(index.stateDir, ledger);

@@ -23,6 +23,7 @@ const MAX_OBJECT_BYTES = 1_000_000;
 export const syncCompliance: Controller<ComplianceKey> = featureController({
   queue: syncComplianceQueue,
   section: reportSection,
+  isRoutine: () => true,
 
   async prepare(keys, context) {
     const isOn = writesKind(context.settings, 'ClusterComplianceReport');
@@ -94,6 +95,6 @@ async function writeStatus(
   if (isWritten(report.status, outcome)) return;
   const status = { updateTimestamp: kubeTime(runtime.now()), ...outcome };
   // A control rightly goes back and forth as objects come and go, which a guard would take for a fight.
-  const options = { subresource: 'status', isPaced: true };
+  const options = { subresource: 'status', isPaced: true, isMinor: true };
   await ignoreStatus([404], kube.replace(COMPLIANCE_REPORTS, { ...report, status }, options));
 }

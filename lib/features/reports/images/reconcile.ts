@@ -6,7 +6,7 @@ import { type KubeObject, referenceTo } from '../../../clients/kube/objects.ts';
 import type { ReconcileContext } from '../../../core/controller/cluster-context.ts';
 import { type Controller, featureController } from '../../../core/controller/controller.ts';
 import { done, recheckAt } from '../../../core/controller/result.ts';
-import { reconcileReportsQueue, scanImageQueue, type WorkloadKey } from '../../../core/images/queues.ts';
+import { isPodEvent, reconcileReportsQueue, scanImageQueue, type WorkloadKey } from '../../../core/images/queues.ts';
 import { ImageStates } from '../../../core/images/states.ts';
 import { workloadId } from '../../../core/images/workloads.ts';
 import type { ImageReportKind } from '../../../core/reports/kinds.ts';
@@ -41,6 +41,7 @@ export const reconcileReports: Controller<WorkloadKey> = featureController({
   queue: reconcileReportsQueue,
   section: reportSection,
   concurrency: IN_FLIGHT,
+  isRoutine: isPodEvent,
 
   async prepare(keys, context) {
     const { kube, settings } = context;
