@@ -15,6 +15,7 @@ import { startRegistry } from '../rig/registry.ts';
 import { admissionLatency } from './admission.ts';
 import { auditRate, purgeRate, smallAudits } from './audits.ts';
 import { coldStart } from './cold-start.ts';
+import { monthlyCost } from './cost.ts';
 import { exporterMemory } from './exporter.ts';
 import { fleetCosts } from './fleet.ts';
 import { forwarderMemory, largestForwarder } from './forwarder.ts';
@@ -37,7 +38,18 @@ import { waiverCost } from './waivers.ts';
 
 const [USUAL, LARGE, ROUNDS] = [1000, 10_000, 5];
 /** These start clusters of their own. The others share one, which grows. */
-const SEPARATE = ['audits', 'exporter', 'reports', 'waivers', 'fleet', 'page', 'largest', 'small-audits', 'rescans'];
+const SEPARATE = [
+  'audits',
+  'exporter',
+  'reports',
+  'waivers',
+  'fleet',
+  'page',
+  'largest',
+  'small-audits',
+  'rescans',
+  'cost',
+];
 const PARTS = [...SEPARATE, 'cold-start', 'admission', 'converge', 'digests', 'idle', 'events', 'relay', 'large'];
 const TARGETS = {
   forwarderPeakRssMiB: ['at most', 80],
@@ -78,6 +90,7 @@ const TARGETS = {
   pageMB: ['at most', 10],
   pageOpenSeconds: ['at most', 2],
   pageFilterMs: ['at most', 200],
+  usdPerCluster: ['at most', 0.5],
 };
 
 /** Under the product's identity, so that it pays for the audit log too. */
@@ -107,6 +120,7 @@ async function measure(parts: readonly string[]) {
   await part('page', pageCosts);
   await part('small-audits', smallAudits);
   await part('rescans', rescanCosts);
+  await part('cost', () => monthlyCost(USUAL));
   await part('largest', () => largestForwarder(image));
   if (parts.every((name) => SEPARATE.includes(name))) return figures;
 

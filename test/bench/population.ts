@@ -36,34 +36,42 @@ export function podSpec(image) {
   return { containers: [container], volumes: [{ name: 'config', configMap: { name: 'app' } }] };
 }
 
-/** A Deployment with its ReplicaSet and pods. Returns a function for each pod that reports it as running. */
-export async function createWorkload(cluster, name: string, image, replicas = PODS_PER_WORKLOAD) {
+/** Sets a Deployment's image, and returns its new ReplicaSet. */
+export async function createRevision(cluster, name: string, image, revision: number, replicas = PODS_PER_WORKLOAD) {
   const selected = { 'app.kubernetes.io/name': name, 'app.kubernetes.io/part-of': 'shop' };
-  const labels = { ...selected, 'pod-template-hash': `h-${name}` };
+  const labels = { ...selected, 'pod-template-hash': `h${revision > 1 ? revision : ''}-${name}` };
   const specFor = (labels) => ({ replicas, template: { metadata: { labels }, spec: podSpec(image) } });
+  const revised = revision > 1 && { annotations: { 'deployment.kubernetes.io/revision': `${revision}` } };
   const deployment = await cluster.apply(
-    workload('Deployment', NAMESPACE, name, { labels: selected, spec: specFor(selected) }),
+    workload('Deployment', NAMESPACE, name, { labels: selected, metadata: { ...revised }, spec: specFor(selected) }),
   );
-  const replicaSet = await cluster.apply(
-    workload('ReplicaSet', NAMESPACE, `${name}-r1`, {
+  return cluster.apply(
+    workload('ReplicaSet', NAMESPACE, `${name}-r${revision}`, {
       labels,
-      metadata: { ownerReferences: ownedBy(deployment) },
+      metadata: { ...revised, ownerReferences: ownedBy(deployment) },
       spec: specFor(labels),
     }),
   );
+}
 
-  const starts = [];
-  for (const at of range(0, replicas)) {
-    const spec = { ...podSpec(image), nodeName: `node-${(name.length + at * 7) % NODES}` };
-    const { status, ...pod } = runningPod(
-      NAMESPACE,
-      `${name}-r1-${at}`,
-      { app: image },
-      { metadata: { labels, generateName: `${name}-r1-`, ownerReferences: ownedBy(replicaSet) }, spec },
-    );
-    await cluster.kube.create(PODS, pod);
-    starts.push(() => cluster.patch(pod, { status }, 'status'));
-  }
+/** Returns a function that reports the pod as running. */
+export async function createPod(cluster, replicaSet, image, at: number) {
+  const [{ name }, { labels }] = [replicaSet.metadata, replicaSet.spec.template.metadata];
+  const spec = { ...podSpec(image), nodeName: `node-${(name.length + at * 7) % NODES}` };
+  const { status, ...pod } = runningPod(
+    NAMESPACE,
+    `${name}-${at}`,
+    { app: image },
+    { metadata: { labels, generateName: `${name}-`, ownerReferences: ownedBy(replicaSet) }, spec },
+  );
+  await cluster.kube.create(PODS, pod);
+  return () => cluster.patch(pod, { status }, 'status');
+}
+
+/** A Deployment with its ReplicaSet and pods. Returns a function for each pod that reports it as running. */
+export async function createWorkload(cluster, name: string, image, replicas = PODS_PER_WORKLOAD) {
+  const [replicaSet, starts] = [await createRevision(cluster, name, image, 1, replicas), []];
+  for (const at of range(0, replicas)) starts.push(await createPod(cluster, replicaSet, image, at));
   return starts;
 }
 

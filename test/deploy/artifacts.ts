@@ -27,10 +27,15 @@ export async function startFunction(zipFile: string, timeoutSeconds: number, env
   const command = ['env', '-i', ...variables, process.execPath, host, `${port}`, `${timeoutSeconds}`];
   const running = startProcess('sh', ['-c', 'cd "$0" && exec "$@"', unpack(zipFile), ...command]);
   await running.until(() => running.output().includes('listening'));
+  const used = { invocations: 0, ms: 0 };
   return {
     output: running.output,
+    used,
     async invoke(event: object) {
+      const startedAt = performance.now();
       const response = await fetch(`http://127.0.0.1:${port}`, { method: 'POST', body: JSON.stringify(event) });
+      used.invocations++;
+      used.ms += performance.now() - startedAt;
       if (!response.ok) throw new Error(await response.text());
       return response.json();
     },

@@ -22,7 +22,10 @@ const FUNCTIONS = [...WORK_QUEUES, WAKE];
 const queueOf = (name: string) => (name === WAKE.name ? TIMER_QUEUE : workQueue(name));
 
 /** The stack on loopback: each packaged function in a process of its own, under its role, fed from its queue. */
-export async function startDeployment(senderIds: readonly string[], moreSenderPermissions = []) {
+export async function startDeployment(
+  senderIds: readonly string[],
+  { moreSenderPermissions = [], trivyEnv = {} } = {},
+) {
   const dist = tempDir();
   const [sqs] = await Promise.all([startEmbeddedSqs(), buildArtifacts(dist)]);
   onStop(sqs.stop);
@@ -54,6 +57,7 @@ export async function startDeployment(senderIds: readonly string[], moreSenderPe
       TRIVY_CACHE_DIR: writeAdvisoryDatabase(),
       TRIVY_SKIP_DB_UPDATE: 'true',
       TRIVY_SKIP_JAVA_DB_UPDATE: 'true',
+      ...trivyEnv,
     };
     functions[name] = await startFunction(join(dist, 'functions', `${name}.zip`), SERVICE.functions[name].timeout, env);
   }
@@ -97,6 +101,7 @@ export async function startDeployment(senderIds: readonly string[], moreSenderPe
     store: new Store(withHistory(s3Bucket(s3, 'store'), s3Bucket(s3, 'history'))),
     parameters: new Parameters(new SSMClient({ endpoint: gateway.endpoint }), FLEET_PATH),
     backlog: () => depths(names, workQueue),
+    timers: () => sqs.depth(TIMER_QUEUE),
     deadLetters: () => depths(names, deadLetterQueue),
   };
 }

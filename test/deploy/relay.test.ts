@@ -22,7 +22,7 @@ const SENDER = 'AROAPRIVATE';
 it('serves a cluster for which the packaged functions have no address and no credential', async () => {
   const Statement = relayStatements(`arn:aws:sqs:us-east-1:${ACCOUNT}:ashore-test-`, 'private');
   const [aws, cluster] = await Promise.all([
-    startDeployment([SENDER], permissionsIn({ Statement })),
+    startDeployment([SENDER], { moreSenderPermissions: permissionsIn({ Statement }) }),
     startCluster({ name: 'private', crds: [] }),
   ]);
   const keys = keyPair();
