@@ -1,7 +1,8 @@
 {{- $cluster := required "cluster is required; 'ashore cluster add --print-values' prints it" .Values.cluster }}
 {{- $queues := required "queueUrlPrefix is required; 'ashore cluster add --print-values' prints it" .Values.queueUrlPrefix }}
 {{- /* Without credentials of its own it must fail, and not send under its node's role. */}}
-{{- $env := list (dict "name" "AWS_EC2_METADATA_DISABLED" "value" "true") }}
+{{- /* The C library then gives a large buffer's memory back when it is freed. */}}
+{{- $env := list (dict "name" "AWS_EC2_METADATA_DISABLED" "value" "true") (dict "name" "MALLOC_MMAP_THRESHOLD_" "value" "32768") (dict "name" "MALLOC_ARENA_MAX" "value" "1") }}
 {{- $limit := dict "resourceFieldRef" (dict "resource" "limits.memory" "divisor" "1Mi") }}
 {{- $env = append $env (dict "name" "ASHORE_MEMORY_LIMIT_MIB" "valueFrom" $limit) }}
 {{ include "ashore.podAccount" (dict "name" "ashore-forwarder" "namespace" "ashore-system" "values" .Values) }}

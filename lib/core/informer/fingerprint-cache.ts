@@ -5,14 +5,15 @@ import { type Cache, type CacheDelta, UNCHANGED } from './cache.ts';
 import { SharedRequests } from './shared-requests.ts';
 import type { Change, Subscription } from './subscription.ts';
 
-/** The first two have two words each. `LIST` is the last list that had the object. */
-const [FINGERPRINT, REQUESTS, LIST] = [0, 2, 4];
+/** A fingerprint has 48 bits. The last 16 share the word `TAIL` with the number of the last list that had the object. */
+const [FINGERPRINT, TAIL, REQUESTS] = [0, 1, 2];
+const LIST_BITS = 0xffff;
 
 /** One subscription's cache. For each UID it holds a fingerprint and the keys to queue, and never the object. */
 export class FingerprintCache implements Cache {
   readonly subscription: Subscription;
   readonly #hasRoom: () => boolean;
-  readonly #entries = new WordTable(5);
+  readonly #entries = new WordTable(4);
   readonly #requests = new SharedRequests();
   #list = 0;
   #hasListed = false;
@@ -51,14 +52,16 @@ export class FingerprintCache implements Cache {
   }
 
   beginList(): void {
-    this.#list++;
+    this.#list = (this.#list + 1) & LIST_BITS;
     this.#overflow.now = false;
   }
 
   *endList(): Generator<CacheDelta> {
     const entries = this.#entries;
     const gone: Digest[] = [];
-    entries.forEach((row) => void (entries.get(row, LIST) !== this.#list && gone.push(entries.keyAt(row))));
+    entries.forEach(
+      (row) => void ((entries.get(row, TAIL) & LIST_BITS) !== this.#list && gone.push(entries.keyAt(row))),
+    );
     for (const uid of gone) yield this.#remove(entries.find(uid) as number);
     this.#hasListed = true;
     this.#overflow.ever = this.#overflow.now;
@@ -72,13 +75,14 @@ export class FingerprintCache implements Cache {
   #compare(object: KubeObject, isResync: boolean): CacheDelta {
     const [entries, uid] = [this.#entries, digestOf(object.metadata.uid)];
     const known = entries.find(uid);
-    if (known !== undefined) entries.set(known, LIST, this.#list);
+    if (known !== undefined) entries.set(known, TAIL, this.#listed(entries.get(known, TAIL)));
     const observation = this.subscription.observe(object);
     if (!observation) return known === undefined ? UNCHANGED : this.#remove(known);
 
     const json = JSON.stringify(observation.requests);
     // An object's fields always come in one order, so they need no sorting.
-    const fingerprint = digestOf(JSON.stringify(observation.fingerprint) + json);
+    const [head, tail] = digestOf(JSON.stringify(observation.fingerprint) + json);
+    const fingerprint: Digest = [head, this.#listed(tail)];
     if (known !== undefined && fingerprint.every((word, at) => word === entries.get(known, FINGERPRINT + at)))
       return { differs: false, requests: isResync ? this.#on('resync', observation.requests) : [] };
 
@@ -95,10 +99,14 @@ export class FingerprintCache implements Cache {
     return { differs: this.#hasListed && isNew, requests: change ? this.#on(change, observation.requests) : [] };
   }
 
+  #listed(tail: number): number {
+    return ((tail & ~LIST_BITS) | this.#list) >>> 0;
+  }
+
   #keep(row: number, fingerprint: Digest, json: string): void {
     const id = digestOf(json);
     this.#requests.hold(id, json);
-    for (const [field, word] of [...fingerprint, ...id, this.#list].entries()) this.#entries.set(row, field, word);
+    for (const [field, word] of [...fingerprint, ...id].entries()) this.#entries.set(row, field, word);
   }
 
   #release(row: number): ReconcileRequest[] {
