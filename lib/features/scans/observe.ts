@@ -130,11 +130,24 @@ class NamespaceObserver {
   }
 
   async #findScans(refs: readonly WorkloadRef[]): Promise<void> {
-    await this.#limit.map(anyOf(WORKLOAD_LABEL, refs.map(workloadId)), async (labelSelector) => {
+    const ids = new Set(refs.map(workloadId));
+    const selectors = anyOf(WORKLOAD_LABEL, ids);
+    if (selectors.length > 1 && (await this.#findScansAmongAll(ids))) return;
+    await this.#limit.map(selectors, async (labelSelector) => {
       for await (const scan of this.#context.kube.list<Scan>(SCANS, { namespace: this.#namespace, labelSelector })) {
         this.#scans.set(scan.metadata.name, scan);
       }
     });
+  }
+
+  /** The server may read the whole namespace for each selector. False if it has too many other scans for one list. */
+  async #findScansAmongAll(ids: ReadonlySet<string>): Promise<boolean> {
+    let others = 0;
+    for await (const scan of this.#context.kube.list<Scan>(SCANS, { namespace: this.#namespace })) {
+      if (ids.has(scan.metadata.labels?.[WORKLOAD_LABEL] ?? '')) this.#scans.set(scan.metadata.name, scan);
+      else if (++others > ids.size) return false;
+    }
+    return true;
   }
 
   /**

@@ -93,6 +93,22 @@ it('splits what is too large for a message, through two replicas', async () => {
   expect(Math.max(...sent.map(({ message }) => JSON.stringify(message).length))).toBeLessThan(2 ** 20);
 });
 
+it('leaves large requests in the queue while it holds a few', async () => {
+  const { ask, startRelay, proxy } = await link();
+  const open = { now: 0, most: 0 };
+  proxy.fault = (_request, response, forward) => {
+    open.most = Math.max(open.most, ++open.now);
+    response.on('finish', () => open.now--);
+    setTimeout(forward, 200);
+  };
+  startRelay();
+  const names = Array.from({ length: 12 }, (_, at) => `held-${at}`);
+  const query = { dryRun: 'All' };
+  await Promise.all(names.map((name) => ask('POST', SECRETS, { ...secret(name, Buffer.alloc(800_000)), query })));
+  expect(proxy.requests).toHaveLength(names.length);
+  expect(open.most).toBeLessThanOrEqual(4);
+});
+
 it('makes a request once when it is delivered twice', async () => {
   const { ask, startRelay, sent, proxy } = await link();
   startRelay();

@@ -1,8 +1,11 @@
+import pLimit from 'p-limit';
 import { afterEach, beforeAll, describe, expect, it } from 'vitest';
 import { EVENTS } from '../../../lib/clients/kube/resources.ts';
+import { batchKeys } from '../../../lib/clients/queue/message.ts';
 import { requestFor } from '../../../lib/clients/queue/queue-spec.ts';
 import { labelHintOf } from '../../../lib/core/images/pod-labels.ts';
 import { reconcileScansQueue } from '../../../lib/core/images/queues.ts';
+import { WORKLOAD_LABEL } from '../../../lib/core/images/workloads.ts';
 import { SCANS } from '../../../lib/features/scans/api.ts';
 import { reconcileOnce, startAshore, startHost } from '../../rig/ashore.ts';
 import { startCluster } from '../../rig/cluster.ts';
@@ -467,4 +470,34 @@ it('lists pods by selector, once for many workloads', async () => {
   expect(await namesIn('many')).toHaveLength(30);
   expect(lists.length).toBeLessThan(8);
   expect(lists.filter(({ requestURI }) => !requestURI.includes('labelSelector'))).toEqual([]);
+});
+
+it.each([
+  { namespace: 'few-others', others: 3, bySelector: 0 },
+  { namespace: 'many-others', others: 401, bySelector: 2 },
+])('finds the scans of 400 workloads in $namespace, and leaves the rest', async ({ namespace, others, bySelector }) => {
+  const pod = await cluster.apply(runningPod(namespace, 'gone-399', { app: web }));
+  await once(namespace);
+  await cluster.delete(pod);
+  const [{ apiVersion, kind, spec }] = await cluster.list(SCANS, namespace);
+  const labels = { [WORKLOAD_LABEL]: 'another' };
+  const copies = Array.from({ length: others }, (_, at) => ({ namespace, name: `another-${at}`, labels }));
+  await pLimit(8).map(copies, (metadata) => cluster.kube.create(SCANS, { apiVersion, kind, metadata, spec }));
+  const before = cluster.auditLog().length;
+
+  const keys = Array.from({ length: 400 }, (_, at) => ({ namespace, group: '', kind: 'Pod', name: `gone-${at}` }));
+  const Records = batchKeys(keys.map((key) => requestFor(reconcileScansQueue, cluster.name, key))).map(
+    ({ message }) => ({
+      messageId: 'm',
+      body: JSON.stringify(message),
+      attributes: { MessageGroupId: 'g', SenderId: '' },
+    }),
+  );
+  host = await startHost([cluster], { stateDir, config: scansIn(namespace) });
+  await host.invoke('reconcile-scans', { Records });
+
+  const requests = cluster.auditLog().slice(before);
+  expect(requests.filter(({ requestURI }) => requestURI.includes('scans?labelSelector'))).toHaveLength(bySelector);
+  const left = await cluster.list(SCANS, namespace);
+  expect(left.map(({ metadata }) => metadata.name).sort()).toEqual(copies.map(({ name }) => name).sort());
 });
