@@ -103,13 +103,13 @@ export function ashore(args: readonly string[], env = {}) {
   });
 }
 
-/** Starts the real command line, and waits until it says that it is ready. */
-export async function spawnAshore(args: readonly string[], env = {}) {
+/** Starts the real command line, and waits until it says that it is ready, or else `awaited`. */
+export async function spawnAshore(args: readonly string[], env = {}, awaited = 'ashore is ready') {
   const running = startProcess(process.execPath, [CLI, ...args], {
     ...process.env,
     TRIVY_CACHE_DIR: writeAdvisoryDatabase(),
     ...env,
   });
-  await running.until(() => running.output().includes('ashore is ready'));
+  await running.until(() => running.output().includes(awaited));
   return running;
 }

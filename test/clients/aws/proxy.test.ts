@@ -82,7 +82,7 @@ const behindProxy = () => ({
 });
 
 describe('the forwarder in a pod', () => {
-  async function forward(env) {
+  async function forward(env, awaited?) {
     const dir = tempDir();
     writeFileSync(join(dir, 'ca.crt'), cluster.ca);
     writeFileSync(join(dir, 'token'), cluster.token);
@@ -93,11 +93,15 @@ describe('the forwarder in a pod', () => {
     };
     const prefix = sqs.urlPrefix.replace(sqs.endpoint, `https://${hosts.sqs}`);
     const flags = [`--queue-url-prefix=${prefix}`, `--service-account-dir=${dir}`, `--port=${await freePort()}`];
-    return spawnAshore(['forward', '--cluster=east', '--address=127.0.0.1', ...flags], {
-      ...inPod,
-      ...behindProxy(),
-      ...env,
-    });
+    return spawnAshore(
+      ['forward', '--cluster=east', '--address=127.0.0.1', ...flags],
+      {
+        ...inPod,
+        ...behindProxy(),
+        ...env,
+      },
+      awaited,
+    );
   }
 
   async function deliver(env) {
@@ -128,8 +132,7 @@ describe('the forwarder in a pod', () => {
   });
 
   it("says that the proxy refused, without the proxy's password", async () => {
-    const running = await forward({ HTTPS_PROXY: `robot:hunter2@${tunnel.host}` });
-    await running.until(() => running.output().includes('407 Proxy Authentication Required'));
+    const running = await forward({ HTTPS_PROXY: `robot:hunter2@${tunnel.host}` }, '407 Proxy Authentication Required');
     await running.stop();
     expect(running.output()).toContain(tunnel.host);
     expect(running.output()).not.toContain('hunter2');

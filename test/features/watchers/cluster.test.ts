@@ -192,11 +192,14 @@ const event = (module: string, name: string, extra = {}) =>
 
 it('retries a failing listener and then dead-letters, while other modules are served past one that hangs', async () => {
   const listener = await startListener();
-  let flaky = 0;
+  let [flaky, hungAt] = [0, undefined];
+  // It is well again by the time that the first calls time out, since they are retried at once.
+  function hangs() {
+    hungAt ??= Date.now();
+    return Date.now() - hungAt < 2500 ? undefined : 200;
+  }
   listener.answer = (path) =>
-    ({ hangs: () => undefined, broken: () => 202, flaky: () => (flaky++ ? 200 : 503), well: () => 200 })[
-      path.split('/')[3]
-    ]();
+    ({ hangs, broken: () => 202, flaky: () => (flaky++ ? 200 : 503), well: () => 200 })[path.split('/')[3]]();
   const fleetSettings = { listenerAddress: `${listener.address.replace('//', '//user:hunter2@')}/kcp/` };
   host = await startHost([cluster], { config: config(), fleetSettings, runtime: { retryDelaysSeconds: [0] } });
   const hanging = Array.from({ length: 50 }, (_, at) => event('hangs', `hung-${at}`));
@@ -205,10 +208,6 @@ it('retries a failing listener and then dead-letters, while other modules are se
   await expect.poll(() => listener.about('c')).toMatchObject([{ path: '/kcp/v2/well/event' }]);
   expect(host.logs.filter(({ cause }) => /no answer/.test(cause))).toEqual([]);
   await expect.poll(() => host.logs.some(({ cause }) => /no answer for 5 s/.test(cause))).toBe(true);
-  listener.answer = (
-    (before) => (path) =>
-      before(path) ?? 200
-  )(listener.answer);
   await host.drained();
 
   expect(listener.about('b').map(({ status }) => status)).toEqual([503, 200]);
