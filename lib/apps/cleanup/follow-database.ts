@@ -1,5 +1,6 @@
 import { storePath } from '../../clients/store/store.ts';
 import type { ClusterContext } from '../../core/controller/cluster-context.ts';
+import type { ImageId } from '../../core/findings/results.ts';
 import { type Published, readPublished } from '../../core/images/database.ts';
 import { rescanChosen } from '../../core/images/rescan.ts';
 import { reportSection, writesKind } from '../../core/reports/settings.ts';
@@ -22,9 +23,10 @@ export async function followDatabase(clusterContext: ClusterContext): Promise<vo
   const request = { freshAfter: published.noticedAt, cause: 'database' } as const;
   const scans = areScansPaused ? undefined : await clusterContext.ifEnforcing(scanSection);
   const reports = areReportsPaused ? undefined : await clusterContext.ifEnforcing(reportSection);
-  if (scans) await rescanChosen(scans, await chooseScans(scans, EVERYTHING), request);
+  const stored = new Map<string, readonly ImageId[]>();
+  if (scans) await rescanChosen(scans, await chooseScans(scans, EVERYTHING), request, stored);
   if (reports && writesKind(reports.settings, 'VulnerabilityReport'))
-    await rescanChosen(reports, await chooseReports(reports, EVERYTHING), { ...request, feature: 'reports' });
+    await rescanChosen(reports, await chooseReports(reports, EVERYTHING), { ...request, feature: 'reports' }, stored);
   if (!areScansPaused && !areReportsPaused && !(await clusterContext.settings()).problem)
     await store.put(path, published);
 }

@@ -5,7 +5,7 @@ import type { NamespaceFilter } from '../../base/namespace-filter.ts';
 import type { KubeObject } from '../../clients/kube/objects.ts';
 import type { ClusterContext } from '../../core/controller/cluster-context.ts';
 import { nameOf } from '../../core/findings/check-rows.ts';
-import { clipField, type Part, requireGranted } from '../../core/findings/inventory.ts';
+import { clipField, type Part, requireGranted, rowsIn } from '../../core/findings/inventory.ts';
 import type { Section } from '../../core/settings/section.ts';
 import { readFleetSet } from '../../core/waivers/fleet-set.ts';
 import { Waivers } from '../../core/waivers/waivers.ts';
@@ -45,18 +45,14 @@ async function readPart<Row>(
 ): Promise<{ readonly rows: readonly Row[]; readonly note?: string | undefined }> {
   const reading = await part(clusterContext, { namespaces: EVERYWHERE, check: '*' });
   if ('rows' in reading) return reading;
-  const kube = clusterContext.kube('off');
-  const pages: (readonly Row[])[] = [];
-  for (const resource of reading.resources) {
-    let next: string | undefined;
-    do {
-      const page = await kube.page(resource, { limit: reading.pageSize, continue: next });
-      for (const object of page.items) see?.(object);
-      pages.push(await reading.rowsOf(page.items));
-      next = page.continue;
-    } while (next);
-  }
-  return { rows: pages.flat(), note: reading.note };
+  const rowsOf = (objects: readonly KubeObject[]): ReturnType<typeof reading.rowsOf> => {
+    for (const object of objects) see?.(object);
+    return reading.rowsOf(objects);
+  };
+  return {
+    rows: await Array.fromAsync(rowsIn(clusterContext.kube('off'), { ...reading, rowsOf })),
+    note: reading.note,
+  };
 }
 
 /** A part that fails is left out, and stops no other. */

@@ -61,7 +61,7 @@ export class Discovery {
   #apiResources: Promise<APIResources> | undefined;
 
   constructor(connection: Connection, fetch: Fetch) {
-    this.#fetch = fetch;
+    this.#fetch = sharingRequests(fetch);
     this.#found = remember(found, connection, () => new LRUCache({ max: 200, ttl: 30_000 }));
   }
 
@@ -143,6 +143,13 @@ export class Discovery {
     );
     return { resources: lists.flat(), failedGroups: [...failed] };
   }
+}
+
+/** Kinds of one group are often looked up together. An answer is not kept, since the next lookup may be for a new CRD. */
+function sharingRequests(fetch: Fetch): Fetch {
+  const underWay = new Map<string, Promise<unknown>>();
+  return <T>(path: string, accept?: string) =>
+    remember(underWay, path, () => fetch(path, accept).finally(() => underWay.delete(path))) as Promise<T>;
 }
 
 function fromAggregated({ group, version, resources = [] }: AggregatedVersion & { group: string }): ServedResource[] {

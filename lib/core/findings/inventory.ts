@@ -1,6 +1,7 @@
 import type { NamespaceFilter } from '../../base/namespace-filter.ts';
 import { clip } from '../../base/text.ts';
 import { apiVersionOf, type KubeObject, type Resource } from '../../clients/kube/objects.ts';
+import type { KubeReader, ListScope } from '../../clients/kube/reader.ts';
 import type { ClusterContext } from '../controller/cluster-context.ts';
 import { CHART_PREDATES_FEATURE } from '../informer/notes.ts';
 import type { Section } from '../settings/section.ts';
@@ -24,7 +25,7 @@ export interface Whole<Row> extends Pick<Reading<Row>, 'note'> {
   readonly rows: readonly Row[];
 }
 
-export interface Reading<Row> {
+export interface Reading<Row> extends Pick<ListScope, 'ignoresManagedFields'> {
   /** The kinds to list, of those that the cluster serves. */
   readonly resources: readonly Resource[];
   /** Small for objects that may be a megabyte each. */
@@ -34,6 +35,19 @@ export interface Reading<Row> {
   /** Why the rows may be missing or out of date, if there is a reason. */
   readonly note?: string | undefined;
   rowsOf(objects: readonly KubeObject[]): Promise<readonly Row[]> | readonly Row[];
+}
+
+/** The rows of the whole cluster, with one page of objects in memory at a time. */
+export async function* rowsIn<Row>(kube: KubeReader, reading: Reading<Row>): AsyncGenerator<Row> {
+  const { resources, pageSize: limit, ignoresManagedFields, rowsOf } = reading;
+  for (const resource of resources) {
+    let next: string | undefined;
+    do {
+      const page = await kube.page(resource, { limit, ignoresManagedFields, continue: next });
+      yield* await rowsOf(page.items);
+      next = page.continue;
+    } while (next);
+  }
 }
 
 const MAX_TEXT_LENGTH = 500;

@@ -28,6 +28,8 @@ import {
 } from './templates.ts';
 import { WORKLOAD_RESOURCES, type WorkloadSettings } from './workloads.ts';
 
+const MAX_OWNERS_KEPT = 2000;
+
 const NOT_PULLED = 'No node has pulled its image yet, so it has no scan.';
 const NO_POD = 'No pod runs this image now, so it has no scan.';
 
@@ -120,14 +122,17 @@ export function readContainers(scanning: Scanning, ownerOf?: OwnerOf): Reading<C
 
   return {
     resources: [PODS],
+    ignoresManagedFields: true,
     pageSize: 250,
     async rowsOf(pods) {
       for (const [namespace = '', own] of Map.groupBy(pods, ({ metadata }) => metadata.namespace))
         await ownersIn(namespace).preloadControllersOf(own);
       const rows = new Map<string, ContainerRow>();
       for (const row of (await pLimit(16).map(pods as readonly Pod[], containersOf)).flat()) addContainerRow(rows, row);
-      // Pods come in order of name, so few of these owners would be asked for again.
-      owners.clear();
+      // Pods come in order of namespace, so only the last one's owners can be asked for again.
+      const last = pods.at(-1)?.metadata.namespace;
+      for (const [namespace, { size }] of owners)
+        if (namespace !== last || size > MAX_OWNERS_KEPT) owners.delete(namespace);
       return [...rows.values()];
     },
   };
@@ -169,6 +174,7 @@ export async function readWorkloads(scanning: Scanning, ownerOf?: OwnerOf): Prom
       [...WORKLOAD_RESOURCES, ...named.flatMap((each) => each ?? [])],
       ({ group, kind }) => `${kind}.${group}`,
     ),
+    ignoresManagedFields: true,
     pageSize: 250,
     rowsOf: (objects) => Promise.all((objects as readonly Workload[]).map(rowOf)),
   };

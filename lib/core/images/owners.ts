@@ -23,6 +23,11 @@ export class Owners {
     this.#settings = settings;
   }
 
+  /** How many objects it holds. */
+  get size(): number {
+    return this.#objects.size;
+  }
+
   /** A pod comes as a `PodSummary`. `undefined` when it is gone, or is not of a kind that counts as a workload. */
   get(ref: WorkloadRef): Promise<KubeObject | undefined> {
     const { group, kind, name } = ref;
@@ -52,9 +57,9 @@ export class Owners {
       if (!resource) continue;
       const scope = { namespace: this.#namespace, limit: names.size * LISTED_PER_WANTED, ignoresManagedFields: true };
       const page = await ignoreStatus([403], this.#kube.page(resource, scope));
-      const wanted = page?.items.filter(({ metadata }) => names.has(metadata.name)) ?? [];
-      for (const object of wanted) this.learn({ group, kind, name: object.metadata.name }, object);
-      await this.preloadControllersOf(wanted);
+      const listed = page?.items ?? [];
+      for (const object of listed) this.learn({ group, kind, name: object.metadata.name }, object);
+      await this.preloadControllersOf(listed.filter(({ metadata }) => names.has(metadata.name)));
     }
   }
 

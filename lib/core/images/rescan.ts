@@ -2,7 +2,7 @@ import pLimit from 'p-limit';
 import { uniqueBy } from '../../base/collections.ts';
 import type { ReconcileContext } from '../controller/cluster-context.ts';
 import { type ImageReference, parseImageReference } from '../findings/image-reference.ts';
-import { Results } from '../findings/results.ts';
+import { type ImageId, Results } from '../findings/results.ts';
 import { type ScanRequest, scanImageQueue } from './queues.ts';
 import type { WorkloadRef } from './workloads.ts';
 
@@ -39,17 +39,21 @@ export interface Chosen {
 export const MAX_CAUSES = 20;
 const NO_SBOM = 'no SBOM is stored, so it waits for a scan that pulls the image';
 
-/** Counts the chosen objects. With `request`, it asks for those that are behind to be evaluated again. */
+/**
+ * Counts the chosen objects. With `request`, it asks for those that are behind to be evaluated again. Two calls can
+ * share `stored`, which has the images of each digest, because S3 charges for each list.
+ */
 export async function rescanChosen(
   context: ReconcileContext,
   chosen: readonly Chosen[],
   request: Pick<ScanRequest, 'freshAfter' | 'feature' | 'cause'> | undefined,
+  stored: Map<string, readonly ImageId[]> = new Map(),
 ): Promise<RescanProgress> {
   const behind = chosen.filter(({ isUpdated }) => !isUpdated);
   const results = new Results(context.runtime.store);
   const digests = new Set(behind.flatMap(({ images }) => images.flatMap(({ digest }) => digest ?? [])));
-  const stored = new Map(
-    await pLimit(16).map(digests, async (digest) => [digest, await results.withSbom(digest)] as const),
+  await pLimit(16).map(digests.difference(stored), async (digest) =>
+    stored.set(digest, await results.withSbom(digest)),
   );
   if (request) {
     const requests = behind.flatMap(({ images, namespace, workload: { group, kind, name } }) => {

@@ -1,7 +1,6 @@
-import type { KubeReader } from '../../clients/kube/reader.ts';
 import type { ClusterContext } from '../controller/cluster-context.ts';
 import type { HealthCheck } from '../controller/health.ts';
-import { clipField, type Reading } from '../findings/inventory.ts';
+import { clipField, rowsIn } from '../findings/inventory.ts';
 import { addContainerRow, type ContainerRow, type WorkloadRow } from '../findings/inventory-rows.ts';
 import { Results } from '../findings/results.ts';
 import { readContainers, readWorkloads } from '../images/inventory.ts';
@@ -48,15 +47,4 @@ export async function failingContainers(
     if (failure) failing.push({ ...row, failure, hasResult: result !== undefined });
   }
   return { total: rows.filter(({ reported }) => reported).length, failing };
-}
-
-async function* rowsIn<Row>(kube: KubeReader, { resources, pageSize, rowsOf }: Reading<Row>): AsyncGenerator<Row> {
-  for (const resource of resources) {
-    let next: string | undefined;
-    do {
-      const page = await kube.page(resource, { limit: pageSize, continue: next });
-      yield* await rowsOf(page.items);
-      next = page.continue;
-    } while (next);
-  }
 }

@@ -1,5 +1,6 @@
 import pLimit from 'p-limit';
 import { coversNamespace } from '../../base/namespace-filter.ts';
+import { IN_FLIGHT } from '../../clients/kube/list-cache.ts';
 import type { ClusterContext } from '../../core/controller/cluster-context.ts';
 import type { HealthCheck } from '../../core/controller/health.ts';
 import { canonicalCheckId } from '../../core/findings/check-id.ts';
@@ -11,7 +12,6 @@ import { auditCoverage, type ObjectAudit } from '../../core/reports/audits/cover
 import { readPolicyState } from '../../core/reports/audits/policy-state.ts';
 import { whyUnaudited } from '../../core/reports/audits/read-routing.ts';
 import { auditSection } from '../../core/reports/audits/settings.ts';
-import { IN_FLIGHT } from './list-cache.ts';
 import { policyProblems } from './policy-problems.ts';
 import { subjectFinder } from './subjects.ts';
 

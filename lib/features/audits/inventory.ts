@@ -2,6 +2,7 @@ import pLimit from 'p-limit';
 import { uniqueBy } from '../../base/collections.ts';
 import { messageOf } from '../../base/errors.ts';
 import { ignoreStatus } from '../../clients/kube/errors.ts';
+import { IN_FLIGHT } from '../../clients/kube/list-cache.ts';
 import type { ClusterContext } from '../../core/controller/cluster-context.ts';
 import { checkMatcher } from '../../core/findings/check-id.ts';
 import { checkRowsOf, nameOf } from '../../core/findings/check-rows.ts';
@@ -14,7 +15,6 @@ import { KINDS } from '../../core/reports/audits/kinds.ts';
 import { auditReportKinds, supersededFilter, whyUnaudited } from '../../core/reports/audits/read-routing.ts';
 import { allChecksOf, waiverNow } from '../../core/reports/audits/waived-checks.ts';
 import { readWaivers } from '../../core/waivers/read.ts';
-import { IN_FLIGHT } from './list-cache.ts';
 import { subjectFinder } from './subjects.ts';
 
 export * from './inventory-coverage.ts';

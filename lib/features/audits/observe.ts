@@ -1,5 +1,6 @@
 import { remember } from '../../base/collections.ts';
 import type { Ref } from '../../base/references.ts';
+import { ListCache } from '../../clients/kube/list-cache.ts';
 import type { KubeObject, Resource } from '../../clients/kube/objects.ts';
 import { isDnsName } from '../../clients/kube/validation.ts';
 import type { ReconcileContext } from '../../core/controller/cluster-context.ts';
@@ -23,7 +24,6 @@ import {
   reportKindsOf,
 } from '../../core/reports/audits/routing.ts';
 import type { AuditSettings } from '../../core/reports/audits/settings.ts';
-import { ListCache } from './list-cache.ts';
 import type { Observed } from './plan.ts';
 
 /** Reads what one invocation's keys are about, with as few requests as it can. */
@@ -32,6 +32,9 @@ export class Observer {
   readonly #reportKinds: readonly Resource[];
   readonly #objects: ListCache;
   readonly #metadata: ListCache;
+  readonly #keys: readonly ObjectKey[];
+  readonly #read = new Map<ObjectKey, Promise<KubeObject | undefined>>();
+  #deploymentsExpected: Promise<void> | undefined;
   readonly #replicaSets = new Map<string | undefined, Promise<Map<string | undefined, KubeObject[]>>>();
   readonly #controllers = new Map<string, Promise<Controller | undefined>>();
   readonly #podsLeft = new Map<string | undefined, Promise<PodsLeft>>();
@@ -39,6 +42,7 @@ export class Observer {
 
   constructor(context: ReconcileContext<AuditSettings>, routing: Routing, keys: readonly ObjectKey[]) {
     this.#context = context;
+    this.#keys = keys;
     this.#reportKinds = reportKindsOf(routing);
     this.#objects = new ListCache(context.kube, { metadataOnly: false });
     this.#metadata = new ListCache(context.kube, { metadataOnly: true });
@@ -51,10 +55,7 @@ export class Observer {
   }
 
   async observe(key: ObjectKey): Promise<Observed> {
-    const resource = kindNamed(key.kind);
-    // Objects that are out of scope are not read, because the chart may not grant it.
-    const isReadable = resource?.namespaced === (key.namespace !== undefined) && isInScope(this.#context.settings, key);
-    const object = resource && isReadable ? await this.#objects.get(resource, key) : undefined;
+    const object = await this.#object(key);
     const mayHaveReport = object !== undefined || key.cause !== 'unreported';
     const [report, assessment] = await Promise.all(
       (mayHaveReport ? this.#reportKindsFor(key) : []).map(
@@ -93,11 +94,33 @@ export class Observer {
     return (byDeployment.get(name) ?? []).map(keyOf);
   }
 
+  #object(key: ObjectKey): Promise<KubeObject | undefined> {
+    const resource = kindNamed(key.kind);
+    // Objects that are out of scope are not read, because the chart may not grant it.
+    const isReadable = resource?.namespaced === (key.namespace !== undefined) && isInScope(this.#context.settings, key);
+    return remember(this.#read, key, async () =>
+      resource && isReadable ? this.#objects.get(resource, key) : undefined,
+    );
+  }
+
+  /** Only the ReplicaSets name their Deployments. */
+  async #expectDeployments(): Promise<void> {
+    const keys = this.#keys.filter(({ kind }) => kind === REPLICA_SETS.kind);
+    // One that cannot be read fails its own key.
+    const replicaSets = await Promise.all(keys.map((key) => this.#object(key).catch(() => undefined)));
+    for (const replicaSet of replicaSets) {
+      const name = replicaSet && deploymentOf(replicaSet)?.name;
+      if (name) this.#metadata.expect(DEPLOYMENTS, { namespace: replicaSet.metadata.namespace, name });
+    }
+  }
+
   async #relatives(object: KubeObject): Promise<Relatives> {
     const { namespace, uid } = object.metadata;
     const claimed = claimedController(object);
     if (claimed) return { controller: await this.#controller({ kind: claimed.kind, namespace, name: claimed.name }) };
     const owner = deploymentOf(object);
+    if (owner) this.#deploymentsExpected ??= this.#expectDeployments();
+    await this.#deploymentsExpected;
     const deployment = owner && (await this.#metadata.get(DEPLOYMENTS, { namespace, name: owner.name }));
     if (deployment?.metadata.uid !== owner?.uid) return {};
     if (!isSuperseded(object, deployment)) return { deployment };

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
+import { IN_FLIGHT } from '../../clients/kube/list-cache.ts';
 import type { KubeObject } from '../../clients/kube/objects.ts';
 import type { ReconcileContext } from '../../core/controller/cluster-context.ts';
 import { type Controller, featureController } from '../../core/controller/controller.ts';
@@ -19,7 +20,6 @@ import { type AuditSettings, auditSection } from '../../core/reports/audits/sett
 import { type ConfigHashes, purgeReason, subjectKey } from '../../core/reports/audits/staleness.ts';
 import { acceptPolicies, type ValidatedPolicyState } from './accept-policies.ts';
 import { forgetKinds } from './assessment-kinds.ts';
-import { IN_FLIGHT } from './list-cache.ts';
 import { isRewrittenInPlace } from './placement.ts';
 
 type AuditContext = ReconcileContext<AuditSettings>;

@@ -195,6 +195,7 @@ class NamespaceObserver {
   async #place(): Promise<Placement> {
     const { settings, runtime } = this.#context;
     const started = [...this.#finder.pods.values()].filter(({ containers }) => containers.length > 0);
+    await this.#owners.preloadControllersOf(started);
     const placed = await this.#limit.map(started, async (pod) =>
       place(pod, (await this.#owners.chain(pod)).at(-1) ?? pod, settings),
     );

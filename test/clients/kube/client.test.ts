@@ -138,6 +138,21 @@ it('discovers the same with and without aggregation, and names a group that does
   expect([aggregated.failedGroups, oneByOne.failedGroups]).toEqual([[], ['batch']]);
 });
 
+it('shares one request between kinds that are looked up together, and keeps no answer for a later kind', async () => {
+  const asked = [];
+  proxy.fault = (request, _response, forward) => {
+    asked.push(request.url);
+    forward();
+  };
+  const { discovery } = clientOn(connect(proxy));
+
+  const found = await Promise.all(['Deployment', 'ReplicaSet'].map((kind) => discovery.preferred('apps', kind)));
+  await discovery.resolve('apps/v1', 'DaemonSet');
+
+  expect(found.map(({ plural }) => plural)).toEqual(['deployments', 'replicasets']);
+  expect(asked).toEqual(['/apis/apps', '/apis/apps/v1', '/apis/apps/v1']);
+});
+
 describe('kubeconfigs', () => {
   it('merges a list of files, and names the contexts that there are', () => {
     const paths = [

@@ -1,5 +1,6 @@
 import pLimit from 'p-limit';
 import { remember, uniqueBy } from '../../../base/collections.ts';
+import { ListCache } from '../../../clients/kube/list-cache.ts';
 import {
   controllerOf,
   groupOf,
@@ -40,16 +41,19 @@ export class NamespaceObserver {
   readonly #kube: KubeReader;
   readonly #namespace: string;
   readonly #limit = pLimit(IN_FLIGHT);
+  readonly #lists: ListCache;
   /** By `workloadId`. */
   readonly #objects = new Map<string, Promise<KubeObject | undefined>>();
 
   constructor(kube: KubeReader, namespace: string) {
     this.#kube = kube;
     this.#namespace = namespace;
+    this.#lists = new ListCache(kube, { ignoresManagedFields: true });
   }
 
   /** For each key, the objects whose reports it may change. Keys that lead to one object share one `ObservedOwner`. */
   async observe(keys: readonly WorkloadKey[]): Promise<Map<WorkloadKey, ObservedOwner[]>> {
+    for (const key of keys) if (isOf(key)(REPLICA_SETS)) this.#lists.expect(REPLICA_SETS, key);
     const followed = await Promise.all(keys.map((key) => this.#follow(key)));
     const replicaSets = await this.#listRevisions(followed.flatMap(({ revisions }) => revisions ?? []));
     const isSuperseded = supersededAmong([...replicaSets.values()].flat().map(revisionOf));
@@ -78,7 +82,7 @@ export class NamespaceObserver {
     const resource = [...OWNERS, DEPLOYMENTS].find(isOf(ref));
     const place = { namespace: this.#namespace, name: ref.name };
     return remember(this.#objects, workloadId(ref), async () =>
-      resource ? this.#limit(() => this.#kube.get(resource, place)) : undefined,
+      resource ? this.#lists.get(resource, place) : undefined,
     );
   }
 
@@ -119,7 +123,8 @@ export class NamespaceObserver {
     for (const labelSelector of selectors.some(({ length }) => length === 0)
       ? [undefined]
       : mergeSelectors(selectors)) {
-      for await (const replicaSet of this.#kube.list(REPLICA_SETS, { namespace: this.#namespace, labelSelector })) {
+      const scope = { namespace: this.#namespace, labelSelector, ignoresManagedFields: true };
+      for await (const replicaSet of this.#kube.list(REPLICA_SETS, scope)) {
         if (!ids.has(idOf(controllerOf(replicaSet)))) continue;
         found.set(replicaSet.metadata.uid, replicaSet);
         this.#learn(replicaSet);

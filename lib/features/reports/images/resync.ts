@@ -135,7 +135,7 @@ async function* listOwners(kube: KubeReader): AsyncGenerator<KubeObject> {
   const controllers = new Map<string | undefined, Controller>();
   const standsAlone = (object: KubeObject): boolean => !isCopy(object, controllers.get(controllerOf(object)?.uid));
   for (const resource of CONTROLLERS) {
-    for await (const object of kube.list(resource)) {
+    for await (const object of kube.list(resource, { ignoresManagedFields: true })) {
       controllers.set(object.metadata.uid, summariseController(object));
       if (standsAlone(object)) yield object;
     }

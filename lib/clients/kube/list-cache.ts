@@ -1,8 +1,8 @@
 import pLimit from 'p-limit';
 import { remember } from '../../base/collections.ts';
 import type { Ref } from '../../base/references.ts';
-import type { KubeObject, Resource } from '../../clients/kube/objects.ts';
-import type { KubeReader } from '../../clients/kube/reader.ts';
+import type { KubeObject, Resource } from './objects.ts';
+import type { KubeReader, ListScope } from './reader.ts';
 
 interface ListEntry {
   readonly wanted: Set<string>;
@@ -17,16 +17,21 @@ const LISTED_FROM = 16;
 const LISTED_PER_WANTED = 4;
 const MAX_PAGE_SIZE = 1000;
 
-/** Reads objects by name. When many of one kind and namespace are expected, it first lists one page of them. */
+type Form = Pick<ListScope, 'metadataOnly' | 'ignoresManagedFields'>;
+
+/**
+ * Reads objects by name. When many of one kind and namespace are expected, it first lists one page of them. All of a
+ * kind must be expected before the first is read.
+ */
 export class ListCache {
   readonly #kube: KubeReader;
-  readonly #metadataOnly: boolean;
+  readonly #form: Form;
   readonly #entries = new Map<string, ListEntry>();
   readonly #limit = pLimit(IN_FLIGHT);
 
-  constructor(kube: KubeReader, { metadataOnly }: { readonly metadataOnly: boolean }) {
+  constructor(kube: KubeReader, form: Form) {
     this.#kube = kube;
-    this.#metadataOnly = metadataOnly;
+    this.#form = form;
   }
 
   expect(resource: Resource, ref: Ref): void {
@@ -40,7 +45,7 @@ export class ListCache {
       const { found, isComplete } = await entry.listed;
       if (isComplete || found.has(ref.name)) return found.get(ref.name);
     }
-    return this.#limit(() => this.#kube.get(resource, ref, { metadataOnly: this.#metadataOnly }));
+    return this.#limit(() => this.#kube.get(resource, ref, this.#form));
   }
 
   #entry({ kind }: Resource, { namespace }: Ref): ListEntry {
@@ -53,7 +58,7 @@ export class ListCache {
     wanted: ReadonlySet<string>,
   ): NonNullable<ListEntry['listed']> {
     const limit = Math.min(wanted.size * LISTED_PER_WANTED, MAX_PAGE_SIZE);
-    const page = await this.#kube.page(resource, { namespace, limit, metadataOnly: this.#metadataOnly });
+    const page = await this.#kube.page(resource, { namespace, limit, ...this.#form });
     const kept = page.items.filter(({ metadata }) => wanted.has(metadata.name));
     return { found: new Map(kept.map((object) => [object.metadata.name, object])), isComplete: !page.continue };
   }
