@@ -4,6 +4,9 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig(({ mode }) => ({
   test: {
     include: [mode === 'checks' ? 'test/**/*.check.ts' : 'test/**/*.test.ts'],
+    globalSetup: ['test/rig/global-setup.ts'],
+    // The API server, etcd and Helm then take less processor time, and more memory.
+    env: { GOGC: '400' },
     setupFiles: ['test/rig/setup.ts'],
     // Most files start a control plane of their own, which keeps a core busy.
     maxWorkers: 2,

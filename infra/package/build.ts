@@ -2,4 +2,4 @@
 import { join } from 'node:path';
 import { bundle, ROOT } from '../bundle.ts';
 
-await bundle('lib/apps/cli/main.ts', join(ROOT, 'dist/cli'));
+await bundle('lib/apps/cli/main.ts', process.argv[2] ?? join(ROOT, 'dist/cli'));

@@ -1,7 +1,6 @@
 import { join } from 'node:path';
 import { CreateBucketCommand, S3Client } from '@aws-sdk/client-s3';
 import { SSMClient } from '@aws-sdk/client-ssm';
-import { buildArtifacts } from '../../infra/artifacts.ts';
 import { STACK } from '../../infra/stack/template.ts';
 import { startEmbeddedSqs } from '../../lib/apps/host/embedded-sqs.ts';
 import { EventSourceMapping } from '../../lib/apps/host/event-source-mapping.ts';
@@ -15,6 +14,7 @@ import { createLog } from '../../lib/clients/telemetry/log.ts';
 import { writeAdvisoryDatabase } from '../rig/advisories.ts';
 import { onStop, tempDir } from '../rig/processes.ts';
 import { startFunction, unpack } from './artifacts.ts';
+import { builtArtifacts } from './built.ts';
 import { startGateway } from './gateway.ts';
 import { FLEET_PATH, permissionsOf, resolve, roleIdOf, SENDER_PERMISSIONS, SERVICE } from './template.ts';
 
@@ -26,8 +26,7 @@ export async function startDeployment(
   senderIds: readonly string[],
   { moreSenderPermissions = [], trivyEnv = {} } = {},
 ) {
-  const dist = tempDir();
-  const [sqs] = await Promise.all([startEmbeddedSqs(), buildArtifacts(dist)]);
+  const [sqs, dist] = await Promise.all([startEmbeddedSqs(), builtArtifacts()]);
   onStop(sqs.stop);
   const gateway = await startGateway(
     Object.fromEntries([

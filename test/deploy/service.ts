@@ -3,16 +3,16 @@
 import { cpSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { ListRolesCommand, ListUsersCommand } from '@aws-sdk/client-iam';
-import { buildArtifacts } from '../../infra/artifacts.ts';
 import { ROOT } from '../../infra/bundle.ts';
 import { openStage } from '../../lib/apps/cli/cluster/stage.ts';
 import { output, tempDir } from '../rig/processes.ts';
+import { builtArtifacts } from './built.ts';
 
 export async function buildService() {
   const service = tempDir();
   cpSync(join(ROOT, 'serverless.yml'), join(service, 'serverless.yml'));
   symlinkSync(join(ROOT, 'infra'), join(service, 'infra'));
-  await buildArtifacts(join(service, 'dist'));
+  cpSync(await builtArtifacts(), join(service, 'dist'), { recursive: true });
   return service;
 }
 

@@ -9,7 +9,9 @@ import { writeAdvisoryDatabase } from './advisories.ts';
 import { connect, type Target, writeKubeconfig } from './control-plane.ts';
 import { onStop, run, startProcess, tempDir } from './processes.ts';
 
-export const CLI = join(import.meta.dirname, '../../lib/apps/cli/main.ts');
+export const CLI_SOURCE = join(import.meta.dirname, '../../lib/apps/cli/main.ts');
+/** The demo and the benchmark have no bundle. */
+export const CLI = process.env.TEST_BUILDS ? join(process.env.TEST_BUILDS, 'cli/index.mjs') : CLI_SOURCE;
 /** Whatever image a test's pod names, nothing is pulled from beyond loopback. Nor is a public feed fetched. */
 const LOOPBACK_ONLY = { allowedRegistries: ['127.0.0.1:*'], feeds: { kev: 'off', epss: 'off' } };
 

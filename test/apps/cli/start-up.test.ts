@@ -1,13 +1,13 @@
 import { createServer } from 'node:net';
 import { dirname, join } from 'node:path';
 import { beforeAll, describe, expect, it } from 'vitest';
-import { CLI } from '../../rig/ashore.ts';
+import { CLI_SOURCE } from '../../rig/ashore.ts';
 import { loopbackCertificate } from '../../rig/certificate.ts';
 import { writeKubeconfig } from '../../rig/control-plane.ts';
 import { freePort, listenOnLoopback, startProcess } from '../../rig/processes.ts';
 import { STILL_LOADING, slowStart } from '../../rig/slow-start.ts';
 
-const IMAGE = join(dirname(CLI), 'image-main.ts');
+const IMAGE = join(dirname(CLI_SOURCE), 'image-main.ts');
 
 let tls, kubeconfig;
 beforeAll(async () => {
@@ -50,7 +50,7 @@ it("ends on SIGTERM before the image's entry has loaded its commands", async () 
 
 describe.each(Object.keys(FLAGS))('ashore %s', (command) => {
   it('ends on SIGTERM while its code is still loading', async () => {
-    const program = await start(CLI, command, { NODE_OPTIONS: slowStart(/\/serve\.ts$/) });
+    const program = await start(CLI_SOURCE, command, { NODE_OPTIONS: slowStart(/\/serve\.ts$/) });
     await program.until(() => program.output().includes(STILL_LOADING));
 
     expect(await program.terminate()).toBe(0);
