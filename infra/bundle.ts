@@ -1,7 +1,7 @@
 import { rm, writeFile } from 'node:fs/promises';
 import { isBuiltin } from 'node:module';
 import { join } from 'node:path';
-import { type BuildOptions, build, type Plugin } from 'esbuild';
+import { type BuildOptions, build, type Metafile, type Plugin } from 'esbuild';
 import { pageScript } from '../lib/apps/cli/report/page/script.ts';
 import { licencesOf } from './licences.ts';
 import { oneFirstChunk } from './one-first-chunk.ts';
@@ -58,6 +58,14 @@ const builtPageScript = (inputs: string[]): Plugin => ({
   },
 });
 
+/** A bundled `import()` of CommonJS has no named exports, though it has them when Node runs the source. */
+function refuseImportsOfCommonJs({ inputs }: Metafile): void {
+  for (const [file, { imports }] of Object.entries(inputs))
+    for (const { path, kind } of imports)
+      if (kind === 'dynamic-import' && inputs[path]?.format === 'cjs')
+        throw new Error(`${file} has an import() of ${path}, which is CommonJS: import it at the top of a file`);
+}
+
 /** Bundles an entry file as `index.mjs`. Each `import()` is a file of its own, and costs nothing until it runs. */
 export async function bundle(entry: string, outdir: string): Promise<void> {
   await rm(outdir, { recursive: true, force: true });
@@ -96,6 +104,7 @@ export async function bundle(entry: string, outdir: string): Promise<void> {
     options.plugins.push(oneFirstChunk(ROOT, draft.metafile, [entry, 'lib/apps/lambda/aws-runtime.ts']));
   }
   const { metafile } = await build(options);
+  refuseImportsOfCommonJs(metafile);
   const inputs = Object.keys(metafile.inputs).map((input) => join(ROOT, input));
   await writeFile(join(outdir, 'THIRD-PARTY.txt'), await licencesOf([...inputs, ...inPage]));
 }
