@@ -1,5 +1,11 @@
 import { afterEach, beforeAll, describe, expect, it, vi } from 'vitest';
+import { Relays, throughRelay } from '../../lib/clients/fleet/relayed.ts';
+import { Connection } from '../../lib/clients/kube/connection.ts';
+import { KubeReader } from '../../lib/clients/kube/reader.ts';
 import { PODS } from '../../lib/clients/kube/resources.ts';
+import { requestQueue } from '../../lib/clients/relay/protocol.ts';
+import { createQueue } from '../../lib/clients/relay/queues.ts';
+import { keyPair, pemOf } from '../../lib/clients/relay/seal.ts';
 import { readHeartbeat } from '../../lib/core/controller/heartbeat.ts';
 import { MUTATING, VALIDATING } from '../../lib/core/webhook/names.ts';
 import { installChart, named } from '../deploy/artifacts.ts';
@@ -20,7 +26,12 @@ const FINDINGS = ['SAMPLE-2026-0001', 'SAMPLE-2026-0002'];
 const FORWARDER = { name: 'ashore-forwarder', namespace: 'ashore-system', limitMiB: 128 };
 const EXPORTER = { name: 'ashore-exporter', namespace: 'ashore-system', limitMiB: 256 };
 const WEBHOOK_SERVER = { name: 'skr-webhook', namespace: 'kyma-system', limitMiB: 256 };
-const PROGRAMS = [FORWARDER, EXPORTER, WEBHOOK_SERVER];
+const RELAY = { name: 'ashore-relay', namespace: 'ashore-system', limitMiB: 128 };
+const PROGRAMS = [FORWARDER, EXPORTER, WEBHOOK_SERVER, RELAY];
+
+/** The embedded SQS gives it to every message. */
+const SENDER_ID = '000000000000';
+const relayKeys = keyPair();
 
 let cluster, guest, host, registry, listener, credentials;
 let forwarderKills = 0;
@@ -47,7 +58,7 @@ async function deploy(name: string) {
 }
 const scanOf = async (name: string) => (await scansOf(cluster, 'shop'))[`deployment-${name}-app`];
 
-// The three programs run in the guest. The functions run in this process, and hear of changes only from the guest.
+// The four programs run in the guest. The functions run in this process, and hear of changes only from the guest.
 beforeAll(async () => {
   [cluster, registry, listener] = await Promise.all([
     startClusterForGuest({ name: 'east', crds: [...(await ourCrds()), DATABASE_CRD] }),
@@ -75,6 +86,11 @@ beforeAll(async () => {
     ...named('v1', 'Secret', WEBHOOK_SERVER.namespace, 'skr-webhook-env'),
     stringData: { ...aws, ASHORE_QUEUE_URL_PREFIX: queueUrlPrefix },
   });
+  await cluster.apply({
+    ...named('v1', 'Secret', RELAY.namespace, RELAY.name),
+    stringData: { 'key.pem': pemOf(relayKeys) },
+  });
+  await createQueue(host.sqs.queues, requestQueue(cluster.name));
   const targets = [target([DATABASES.plural], [DATABASES.group])];
   await cluster.apply(ruleConfigMap([rule('team', addLabels({ team: 'retail' }), { targets })]));
   await cluster.apply(watcher('db'));
@@ -95,6 +111,7 @@ beforeAll(async () => {
     },
     labelRules: { targets: [{ apiGroups: [DATABASES.group], resources: [DATABASES.plural] }] },
     exporter: { enabled: true },
+    relay: { publicKey: relayKeys.publicKey, functions: { cleanup: SENDER_ID } },
   });
 });
 
@@ -170,6 +187,25 @@ it('has the API server call the webhook server through its Service, for a label 
 
   const { metadata } = await create();
   await expect.poll(() => listener.about(metadata.name, 'db-op')).toMatchObject([{ cluster: cluster.name }]);
+});
+
+it("has the relay make a function's request under that function's name", async () => {
+  await whenReady(RELAY);
+  const relays = new Relays(host.sqs.queues);
+  const relayed = { name: cluster.name, publicKey: relayKeys.publicKey, isSender: () => true };
+  const transport = throughRelay(() => relays.clientFor(relayed, 'cleanup'));
+  const kube = new KubeReader(new Connection({ server: 'https://nowhere.invalid', ...transport }));
+
+  // An emulated relay may be too slow for its first ping.
+  await expect
+    .poll(async () => (await kube.page(PODS, { namespace: 'shop' })).items)
+    .toMatchObject([{ metadata: { generateName: expect.stringMatching(/^api-/) } }]);
+
+  expect(cluster.auditLog().findLast(({ userAgent }) => userAgent?.startsWith('ashore-relay'))).toMatchObject({
+    verb: 'list',
+    user: { username: `system:serviceaccount:${RELAY.namespace}:${RELAY.name}` },
+    impersonatedUser: { username: 'ashore:cleanup' },
+  });
 });
 
 it('catches up on a pod that started while the forwarder was dead', async () => {
