@@ -1,4 +1,4 @@
-import { rm, writeFile } from 'node:fs/promises';
+import { readFile, rm, writeFile } from 'node:fs/promises';
 import { isBuiltin } from 'node:module';
 import { join } from 'node:path';
 import { type BuildOptions, build, type Metafile, type Plugin } from 'esbuild';
@@ -46,6 +46,16 @@ const onlyMetricTypes: Plugin = {
   },
 };
 
+/** The SSM client registers some 140 classes of error as it loads. An error with no class keeps its name and message. */
+const onlyUsedSsmErrors: Plugin = {
+  name: 'only-used-ssm-errors',
+  setup(esbuild) {
+    esbuild.onLoad({ filter: /[\\/]client-ssm[\\/]dist-es[\\/]schemas[\\/]schemas_0\.js$/ }, async ({ path }) => ({
+      contents: (await readFile(path, 'utf8')).replace(/^n0_registry\.registerError\((?!ParameterNotFound\$).*$/gm, ''),
+    }));
+  },
+};
+
 /** Puts the fleet page's finished script in place of the code that builds it. `inputs` gets that script's files. */
 const builtPageScript = (inputs: string[]): Plugin => ({
   name: 'built-page-script',
@@ -82,6 +92,8 @@ export async function bundle(entry: string, outdir: string): Promise<void> {
     target: 'node24',
     // The AWS SDK's ES modules can be tree-shaken, and its CommonJS cannot.
     mainFields: ['module', 'main'],
+    // The same goes for yaml, which offers its ES modules only under this name.
+    alias: { yaml: './node_modules/yaml/browser/index.js' },
     // Identifiers are not minified, so that stack traces stay readable.
     minifySyntax: true,
     minifyWhitespace: true,
@@ -95,7 +107,7 @@ export async function bundle(entry: string, outdir: string): Promise<void> {
     },
     // It has a native module, so the package depends on it. No function imports it.
     external: ['@duckdb/node-api'],
-    plugins: [requireBuiltins, onlyMetricTypes, builtPageScript(inPage)],
+    plugins: [requireBuiltins, onlyMetricTypes, onlyUsedSsmErrors, builtPageScript(inPage)],
     metafile: true,
     logLevel: 'warning',
   } satisfies BuildOptions;
