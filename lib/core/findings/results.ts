@@ -163,9 +163,10 @@ export class Results {
     return failure && (!result || failure.failedAt > result.scannedAt) ? failure : undefined;
   }
 
-  /** The digests that have failed for any tenant, now or earlier. It reads only their paths. */
-  async failedDigests(): Promise<Set<string>> {
-    const paths = await Array.fromAsync(this.#store.list('failures'));
+  /** The digests that have failed for any tenant, now or earlier, by their paths. `undefined` past `most` failures. */
+  async failedDigests(most: number): Promise<Set<string> | undefined> {
+    const paths: string[] = [];
+    for await (const path of this.#store.list('failures')) if (paths.push(path) > most) return undefined;
     return new Set(paths.map((path) => (path.split('/')[1] ?? '').replace('-', ':')));
   }
 

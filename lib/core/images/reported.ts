@@ -21,6 +21,9 @@ export interface ReportedRow extends ContainerRow {
   readonly reported?: Reported | undefined;
 }
 
+/** With more failures in the fleet, each row's own is read, so that the work does not grow with the fleet. */
+const LISTED_PER_ROW = 100;
+
 /** Gives each container that has not started its tag's digest, and adds what has failed. */
 export async function withReported(
   store: Store,
@@ -29,7 +32,7 @@ export async function withReported(
 ): Promise<ReportedRow[]> {
   if (!rows.some(({ reports }) => reports)) return [...rows];
   const [results, tags] = [new Results(store), new Tags(store)];
-  const failed = await results.failedDigests();
+  const failed = await results.failedDigests(LISTED_PER_ROW * rows.length);
   const resolutions = new Map<string, Promise<Resolution>>();
 
   async function resolutionOf(row: ContainerRow, identity: object): Promise<Resolution & { problem?: string }> {
@@ -45,7 +48,7 @@ export async function withReported(
     const resolution = row.isUnstarted ? await resolutionOf(row, identity) : {};
     const { digest = row.digest, resolvedAt } = resolution.resolved ?? {};
     const access = { ...row, ...identity, digest };
-    const lastFailure = failed.has(digest) ? await results.failure(cluster, access, undefined) : undefined;
+    const lastFailure = !failed || failed.has(digest) ? await results.failure(cluster, access, undefined) : undefined;
     const cause = problem ?? resolution.problem ?? resolution.failure?.message;
     return { ...row, digest, reported: { intervalMs, problem: cause, resolvedAt, lastFailure } };
   });
