@@ -1,5 +1,5 @@
 // The fleet view over the index of a large invented fleet.
-import { mkdirSync, symlinkSync } from 'node:fs';
+import { cpSync, mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { bundle, ROOT } from '../../infra/bundle.ts';
 import { folderBucket } from '../../lib/clients/store/folder.ts';
@@ -30,12 +30,13 @@ export async function fleetCosts() {
         output(process.execPath, [join(import.meta.dirname, 'generate-fleet.ts'), folder, ...part.map(String)]),
       ),
     );
-  let rollouts = 0;
-  async function updateSeconds() {
-    const [times, scannedAt] = [[], Date.now()];
-    for (const _ of range(0, 6))
-      times.push(await secondsFor(() => indexCluster(folder, 0, { rollouts: ++rollouts, scannedAt })));
-    return median(times.slice(1));
+  /** The stores take turns, since the machine's speed drifts. */
+  async function updateSeconds(stores: readonly string[]) {
+    const [times, scannedAt] = [stores.map(() => []), Date.now()];
+    for (const rollouts of range(1, 11))
+      for (const [at, store] of stores.entries())
+        times[at].push(await secondsFor(() => indexCluster(store, 0, { rollouts, scannedAt })));
+    return times.map((each) => median(each.slice(1)));
   }
 
   const home = tempDir();
@@ -84,10 +85,12 @@ export async function fleetCosts() {
   }
 
   await generate(0, GROUP);
-  const [tenth, smallUpdate] = [await measure(GROUP), await updateSeconds()];
+  const [tenth, small] = [await measure(GROUP), tempDir()];
+  cpSync(folder, small, { recursive: true });
   say(`generating ${CLUSTERS} clusters`);
   await generate(GROUP, CLUSTERS);
-  const [whole, update] = [await measure(CLUSTERS), await updateSeconds()];
+  const whole = await measure(CLUSTERS);
+  const [smallUpdate, update] = await updateSeconds([small, folder]);
   const names = Object.keys(COMMANDS);
   return {
     fleetFindAdvisorySeconds: whole.findAdvisory.seconds,
