@@ -128,7 +128,9 @@ export async function monthlyCost(pods: number) {
       }
     },
   };
-  const isQuiet = async () => (await aws.timers()) === 0 && Object.keys(await aws.backlog()).length === 0;
+  const isHeld = async () => (await forwarder.metrics.registry.metrics()).match(/pending_keys [1-9]/);
+  const isQuiet = async () =>
+    !(await isHeld()) && (await aws.timers()) === 0 && Object.keys(await aws.backlog()).length === 0;
   const settled = () => until(async () => (await isQuiet()) && (await sleep(1500).then(isQuiet)), 'the queues', 500);
 
   // Once to warm the functions.

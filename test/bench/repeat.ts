@@ -1,8 +1,9 @@
-import { json } from 'node:stream/consumers';
-import { pipeline } from 'node:stream/promises';
+import { buffer } from 'node:stream/consumers';
 import { remember } from '../../lib/base/collections.ts';
+import { isProtobuf } from '../../lib/clients/kube/protobuf-stream.ts';
 import { startProxy } from '../rig/proxy.ts';
 import { range } from './population.ts';
+import { protobufList } from './repeat-protobuf.ts';
 
 /**
  * The cluster as seen through a proxy that lengthens its lists. Each object that has `marker` in its name is listed
@@ -14,24 +15,25 @@ export async function withCopies(
   copies: number,
   rename: (text: string, at: number) => string,
 ) {
-  function copiesOf(item) {
-    const text = JSON.stringify(item);
-    if (!item.metadata.name.includes(marker)) return [() => text];
-    const withUids = (at: number) =>
-      text.replace(/(?<="uid":")\w{8}/g, (start) => start.slice(0, 3) + `${at}`.padStart(5, '0'));
-    return range(0, copies).map((at) => () => rename(withUids(at), at));
-  }
+  const withUids = (text: string, at: number) =>
+    text.replace(/(?<=")\w{8}(?=-\w{4}-\w{4}-\w{4}-\w{12}")/g, (start) => start.slice(0, 3) + `${at}`.padStart(5, '0'));
+  const copyOf = (text: string, at: number) => rename(withUids(text, at), at);
 
   const lists = new Map();
-  function* page({ items, metadata }, path: string, query: URLSearchParams) {
+  function page(body: Buffer, path: string, query: URLSearchParams) {
     if (!query.has('continue')) lists.delete(path);
-    // An empty list of metadata has `items: null`.
-    const all = remember(lists, path, () => (items ?? []).flatMap(copiesOf));
+    const { items, encode } = (isProtobuf(body) ? protobufList : jsonList)(body, copyOf);
+    const all = remember(lists, path, () =>
+      items.flatMap(({ name, original, copy }) =>
+        name.includes(marker) ? range(0, copies).map((at) => () => copy(at)) : [() => original],
+      ),
+    );
     const from = Number(query.get('continue'));
     const to = from + Number(query.get('limit'));
-    yield `{"metadata":${JSON.stringify({ ...metadata, continue: to < all.length ? `${to}` : '' })},"items":[`;
-    for (const [at, text] of all.slice(from, to).entries()) yield (at > 0 ? ',' : '') + text();
-    yield ']}';
+    return encode(
+      all.slice(from, to).map((make) => make()),
+      to < all.length ? `${to}` : '',
+    );
   }
 
   const proxy = await startProxy(cluster);
@@ -44,11 +46,23 @@ export async function withCopies(
     for (const name of ['limit', 'continue']) url.searchParams.delete(name);
     request.url = url.pathname + url.search;
     forward(async (answer) => {
-      response.writeHead(answer.statusCode, { 'content-type': 'application/json' });
-      const body =
-        answer.statusCode === 200 ? page(await json(answer), request.url + request.headers.accept, query) : answer;
-      await pipeline(body, response).catch(() => undefined);
+      const body = await buffer(answer);
+      response.writeHead(answer.statusCode, { 'content-type': answer.headers['content-type'] });
+      response.end(answer.statusCode === 200 ? page(body, request.url + request.headers.accept, query) : body);
     });
   };
   return { ...cluster, server: proxy.server };
+}
+
+function jsonList(body: Buffer, copyOf) {
+  const { items, metadata } = JSON.parse(body.toString());
+  return {
+    // An empty list of metadata has `items: null`.
+    items: (items ?? []).map((item) => {
+      const original = JSON.stringify(item);
+      return { name: item.metadata.name, original, copy: (at: number) => copyOf(original, at) };
+    }),
+    encode: (texts: string[], next: string) =>
+      `{"metadata":${JSON.stringify({ ...metadata, continue: next })},"items":[${texts.join()}]}`,
+  };
 }

@@ -137,7 +137,7 @@ export async function rolloutMessages(cluster, stateDir: string, images) {
   await host.drained();
   const [before, times] = [usageOf(host.metrics), []];
   await atRate(50, starts.length, (at) => starts[at]().then(() => times.push(performance.now())));
-  await sleep(2 * TIMING.windowMs);
+  await sleep(TIMING.replicaWindowMs + 2 * TIMING.windowMs);
   await host.drained();
   const { messages } = usageOf(host.metrics, before)['reconcile-scans'];
   await host.stop();

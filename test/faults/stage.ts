@@ -147,7 +147,7 @@ export async function startStage({ relay = !!process.env.THROUGH_RELAY } = {}) {
         queues: { send: async (envelopes) => isDead || runtime.queues.send(envelopes) },
         features: FEATURES,
         log,
-        timing: { windowMs: 10, firstBackoffMs: 20 },
+        timing: { windowMs: 10, replicaWindowMs: 30, firstBackoffMs: 20 },
       });
       stage.forwarder = forwarder;
       killForwarder = async () => {

@@ -47,7 +47,7 @@ export async function startHost(
     stateDir: tempDir(),
     settingsFile: config === undefined ? undefined : tempFile('config.yaml', config),
     env: { ...process.env, TRIVY_CACHE_DIR: writeAdvisoryDatabase(), ...env },
-    timing: { windowMs: 50, firstBackoffMs: 100 },
+    timing: { windowMs: 50, replicaWindowMs: 100, firstBackoffMs: 100 },
     log: createLog((level, message, fields) => {
       logs.push({ level, message, ...fields });
       if (process.env.SHOW_LOGS) console.log(level, message, JSON.stringify(fields));

@@ -71,7 +71,7 @@ export const inventoryAction: ClusterAction<z.output<typeof input>, InventoryPag
     if (section) await requireGranted(clusterContext, section);
     const reading = await PARTS[part](clusterContext, { namespaces, check, owners });
     if ('rows' in reading) return { rows: reading.rows, objects: 0, note: reading.note, next: undefined };
-    const { resources, pageSize, note, concernsOtherNamespaces, ignoresManagedFields, rowsOf } = reading;
+    const { resources, pageSize, note, concernsOtherNamespaces, outlined, rowsOf } = reading;
     const [only, ...more] = concernsOtherNamespaces ? [] : namespaces.include;
     const namespace = more.length === 0 && !only?.includes('*') ? only : undefined;
     const kube = clusterContext.kube('off');
@@ -81,7 +81,7 @@ export const inventoryAction: ClusterAction<z.output<typeof input>, InventoryPag
     for (let lists = 0; lists < ENOUGH_LISTS && bytes < ENOUGH_BYTES; lists++) {
       const resource = resources[at.resource];
       if (!resource) break;
-      const scope = { namespace: resource.namespaced ? namespace : undefined, ignoresManagedFields };
+      const scope = { namespace: resource.namespaced ? namespace : undefined, outlined };
       const page = await kube.page(resource, { ...scope, limit: pageSize, continue: at.continue });
       const wanted = page.items.filter(
         ({ metadata }) => concernsOtherNamespaces || coversNamespace(namespaces, metadata.namespace ?? ''),

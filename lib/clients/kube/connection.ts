@@ -1,13 +1,14 @@
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import type { Readable } from 'node:stream';
-import { text } from 'node:stream/consumers';
+import { buffer, text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../base/errors.ts';
 import { HttpsAgent } from '../../base/proxy.ts';
 import { VERSION } from '../../base/version.ts';
 import { CircuitBreaker } from './circuit-breaker.ts';
-import { ApiError, CredentialsError, TimeoutError, UnreachableError } from './errors.ts';
+import { ApiError, CredentialsError, type Status, TimeoutError, UnreachableError } from './errors.ts';
+import { isProtobuf, openEnvelope, readStatus } from './protobuf-stream.ts';
 
 export interface Credentials {
   readonly headers?: Readonly<Record<string, string>>;
@@ -96,7 +97,7 @@ export class Connection {
       const status = response.statusCode ?? 0;
       if (status >= 200 && status < 300) return body;
 
-      const error = refusal(request, response, await text(body));
+      const error = refusal(request, response, await buffer(body));
       const waitSeconds = error.retryAfterSeconds ?? 1;
       if (status === 401 && !rejected) rejected = true;
       else if (status === 429 && throttled++ < THROTTLE_RETRIES && waitSeconds <= MAX_THROTTLE_SECONDS) {
@@ -231,10 +232,10 @@ function queryString(query: ApiRequest['query'] = {}): string {
     : `?${new URLSearchParams(given.map(([name, value]): [string, string] => [name, String(value)]))}`;
 }
 
-function refusal({ method, path }: ApiRequest, response: HttpResponse, body: string): ApiError {
+function refusal({ method, path }: ApiRequest, response: HttpResponse, body: Buffer): ApiError {
   const status = response.statusCode ?? 0;
   const retryAfter = Number(response.headers['retry-after']);
-  const { message: reason = response.statusMessage, metadata } = readStatus(body) ?? {};
+  const { message: reason = response.statusMessage, metadata } = statusIn(body) ?? {};
   const message = `${method} ${path}: ${status} ${reason}`;
   return new ApiError(
     status,
@@ -245,9 +246,10 @@ function refusal({ method, path }: ApiRequest, response: HttpResponse, body: str
 }
 
 /** Only a Status is quoted: a proxy's error page may echo the request, credentials included. */
-function readStatus(body: string): { message?: string; metadata?: { continue?: string } } | undefined {
+function statusIn(body: Buffer): Status | undefined {
   try {
-    const status = JSON.parse(body);
+    if (isProtobuf(body)) return readStatus(openEnvelope(body));
+    const status = JSON.parse(body.toString());
     return status.kind === 'Status' ? status : undefined;
   } catch {
     return undefined;

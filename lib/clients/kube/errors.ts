@@ -1,3 +1,11 @@
+/** What we read of the API server's account of an error. */
+export interface Status {
+  readonly code?: number;
+  readonly message?: string;
+  readonly metadata?: { readonly continue?: string | undefined };
+  readonly details?: { readonly retryAfterSeconds?: number };
+}
+
 /** The API server responded with an error status. */
 export class ApiError extends Error {
   override readonly name = 'ApiError';

@@ -17,16 +17,6 @@ export function parseJson<T>(text: string): T {
   return JSON.parse(text, LONG_NUMBER.test(text) ? keepLongIntegers : undefined);
 }
 
-/**
- * They are half of a workload's JSON, and most of the time to parse it. The API server writes them last in the metadata,
- * and with no list inside. Any other text stays as it is.
- */
-export function withoutManagedFields(text: string): string {
-  const from = text.indexOf(',"managedFields":[');
-  const to = from === -1 ? -1 : text.indexOf(']', from);
-  return to !== -1 && text.startsWith(']},"spec":{', to) ? text.slice(0, from) + text.slice(to + 1) : text;
-}
-
 const [NEWLINE, QUOTE, BACKSLASH, OPEN_BRACE, CLOSE_BRACE, OPEN_BRACKET, CLOSE_BRACKET] = Buffer.from('\n"\\{}[]');
 
 /** Splits a watch into its lines. */

@@ -17,7 +17,7 @@ const LISTED_FROM = 16;
 const LISTED_PER_WANTED = 4;
 const MAX_PAGE_SIZE = 1000;
 
-type Form = Pick<ListScope, 'metadataOnly' | 'ignoresManagedFields'>;
+type Form = Pick<ListScope, 'metadataOnly' | 'outlined'>;
 
 /**
  * Reads objects by name. When many of one kind and namespace are expected, it first lists one page of them. All of a

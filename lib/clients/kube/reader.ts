@@ -1,11 +1,14 @@
 import { text } from 'node:stream/consumers';
 import type { Ref } from '../../base/references.ts';
 import type { ApiRequest, Connection } from './connection.ts';
+import { listItems, typed, type WatchEvent, watchEvents } from './decode.ts';
 import { Discovery } from './discovery.ts';
-import { ApiError, ignoreStatus } from './errors.ts';
-import { parseJson, splitLines, splitList, withoutManagedFields } from './json.ts';
-import { apiVersionOf, type KubeObject, type Resource } from './objects.ts';
+import { ignoreStatus } from './errors.ts';
+import { parseJson } from './json.ts';
+import type { KubeObject, Resource } from './objects.ts';
+import { outlineOf } from './outlines.ts';
 import { collectionPath, objectPath } from './paths.ts';
+import { type ListMeta, PROTOBUF } from './protobuf-stream.ts';
 
 export interface ListScope {
   /** All namespaces when absent. */
@@ -13,8 +16,8 @@ export interface ListScope {
   readonly labelSelector?: string | undefined;
   readonly fieldSelector?: string | undefined;
   readonly metadataOnly?: boolean | undefined;
-  /** The objects may then come without them. */
-  readonly ignoresManagedFields?: boolean | undefined;
+  /** Pods and built-in workloads may then come as their outline (see outlines.ts), and without managed fields. */
+  readonly outlined?: boolean | undefined;
 }
 
 export interface PageOptions extends ListScope {
@@ -43,20 +46,18 @@ export interface WatchOptions extends ListScope {
   readonly idleMs: number;
 }
 
-export interface WatchEvent {
-  readonly type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK';
-  readonly object: KubeObject;
-}
-
-interface WatchFailure {
-  readonly type: 'ERROR';
-  readonly object: { code?: number; message?: string; details?: { retryAfterSeconds?: number } };
-}
-
 const PAGE_SIZE = 500;
-const metadataAs = (kind: string): string => `application/json;as=${kind};g=meta.k8s.io;v=v1,application/json`;
+const JSON_TYPE = 'application/json';
 
-/** The reading half of the cluster client. Objects are raw JSON, so no field is ever dropped. */
+/** `metadataKind` is what the server is to convert its answer to, if only metadata is wanted. */
+function acceptFor(resource: Resource, { metadataOnly, outlined }: ListScope, metadataKind: string): string {
+  const types = outlined && outlineOf(resource) ? [PROTOBUF, JSON_TYPE] : [JSON_TYPE];
+  return (
+    metadataOnly ? [...types.map((type) => `${type};as=${metadataKind};g=meta.k8s.io;v=v1`), JSON_TYPE] : types
+  ).join();
+}
+
+/** The reading half of the cluster client. Unless a list asks for less, objects are raw JSON, so no field is dropped. */
 export class KubeReader {
   readonly discovery: Discovery;
   readonly #connection: Connection;
@@ -80,7 +81,7 @@ export class KubeReader {
     { metadataOnly }: Pick<ListScope, 'metadataOnly'> = {},
   ): Promise<T | undefined> {
     const path = objectPath(resource, namespace, name);
-    const accept = metadataOnly ? metadataAs('PartialObjectMetadata') : undefined;
+    const accept = acceptFor(resource, { metadataOnly }, 'PartialObjectMetadata');
     const object = await ignoreStatus([404], this.request<T>({ method: 'GET', path, accept }));
     return object && typed(resource, object);
   }
@@ -107,7 +108,7 @@ export class KubeReader {
 
   /** Resolves once the server has accepted the watch. An ERROR event is thrown like the HTTP status it carries. */
   async watch(resource: Resource, options: WatchOptions): Promise<AsyncGenerator<WatchEvent>> {
-    const { namespace, labelSelector, fieldSelector, metadataOnly, resourceVersion, timeoutSeconds, idleMs } = options;
+    const { namespace, labelSelector, fieldSelector, resourceVersion, timeoutSeconds, idleMs } = options;
     const start = resourceVersion
       ? { resourceVersion }
       : { sendInitialEvents: true, resourceVersionMatch: 'NotOlderThan' };
@@ -115,11 +116,11 @@ export class KubeReader {
       method: 'GET',
       path: collectionPath(resource, namespace),
       query: { watch: true, allowWatchBookmarks: true, labelSelector, fieldSelector, timeoutSeconds, ...start },
-      accept: metadataOnly ? metadataAs('PartialObjectMetadata') : undefined,
+      accept: acceptFor(resource, options, 'PartialObjectMetadata'),
       signal: this.#signal,
       idleMs,
     });
-    return watchEvents(resource, body, options);
+    return watchEvents(resource, body);
   }
 
   protected async request<T>(request: ApiRequest): Promise<T> {
@@ -127,7 +128,7 @@ export class KubeReader {
   }
 
   async *#page<T extends KubeObject>(resource: Resource, options: PageOptions): AsyncGenerator<T, PageEnd> {
-    const { namespace, labelSelector, fieldSelector, metadataOnly, notOlderThan, limit = PAGE_SIZE } = options;
+    const { namespace, labelSelector, fieldSelector, notOlderThan, limit = PAGE_SIZE } = options;
     const start = notOlderThan
       ? { resourceVersion: notOlderThan, resourceVersionMatch: 'NotOlderThan' }
       : { limit, continue: options.continue };
@@ -135,55 +136,12 @@ export class KubeReader {
       method: 'GET',
       path: collectionPath(resource, namespace),
       query: { labelSelector, fieldSelector, ...start },
-      accept: metadataOnly ? metadataAs('PartialObjectMetadataList') : undefined,
+      accept: acceptFor(resource, options, 'PartialObjectMetadataList'),
       signal: this.#signal,
     });
-    const items = splitList(body);
-    try {
-      let next = await items.next();
-      for (; !next.done; next = await items.next()) yield typed(resource, parseJson<T>(trimmed(next.value, options)));
-      const { metadata } = parseJson<{ metadata: PageEnd }>(next.value);
-      const { resourceVersion, remainingItemCount } = metadata;
-      // Lists of custom resources end with an empty token rather than none.
-      return { resourceVersion, remainingItemCount, continue: metadata.continue || undefined };
-    } finally {
-      await items.return('');
-    }
+    const end = yield* listItems(resource, body) as AsyncGenerator<T, ListMeta>;
+    const { resourceVersion, remainingItemCount } = end;
+    // Lists of custom resources end with an empty token rather than none.
+    return { resourceVersion, remainingItemCount, continue: end.continue || undefined };
   }
-}
-
-/**
- * Sets `apiVersion` and `kind`. List items lack them, and metadata-only objects have those of PartialObjectMetadata.
- */
-function typed<T extends KubeObject>(resource: Resource, object: T): T {
-  const type = { apiVersion: apiVersionOf(resource), kind: resource.kind };
-  // They come first, so that an object has the same JSON in a list and in a watch.
-  return { ...type, ...object, ...type };
-}
-
-const trimmed = (text: string, { ignoresManagedFields }: ListScope): string =>
-  ignoresManagedFields ? withoutManagedFields(text) : text;
-
-async function* watchEvents(
-  resource: Resource,
-  body: AsyncIterable<Buffer>,
-  scope: ListScope,
-): AsyncGenerator<WatchEvent> {
-  for await (const line of splitLines(body)) {
-    const event = parseEvent(trimmed(line, scope));
-    if (event.type === 'ERROR') {
-      const { code = 500, message, details } = event.object;
-      throw new ApiError(code, `watch of ${resource.plural}: ${code} ${message}`, details?.retryAfterSeconds);
-    }
-    yield { type: event.type, object: typed(resource, event.object) };
-  }
-}
-
-/** Throws a `SyntaxError` that does not quote the line, which may hold a Secret. */
-function parseEvent(line: string): WatchEvent | WatchFailure {
-  try {
-    const event = parseJson<WatchEvent | WatchFailure>(line);
-    if (event.type === 'ERROR' || event.object.metadata.resourceVersion) return event;
-  } catch {}
-  throw new SyntaxError('a watch sent a line that is no event');
 }

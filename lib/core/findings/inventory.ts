@@ -25,7 +25,7 @@ export interface Whole<Row> extends Pick<Reading<Row>, 'note'> {
   readonly rows: readonly Row[];
 }
 
-export interface Reading<Row> extends Pick<ListScope, 'ignoresManagedFields'> {
+export interface Reading<Row> extends Pick<ListScope, 'outlined'> {
   /** The kinds to list, of those that the cluster serves. */
   readonly resources: readonly Resource[];
   /** Small for objects that may be a megabyte each. */
@@ -39,11 +39,11 @@ export interface Reading<Row> extends Pick<ListScope, 'ignoresManagedFields'> {
 
 /** The rows of the whole cluster, with one page of objects in memory at a time. */
 export async function* rowsIn<Row>(kube: KubeReader, reading: Reading<Row>): AsyncGenerator<Row> {
-  const { resources, pageSize: limit, ignoresManagedFields, rowsOf } = reading;
+  const { resources, pageSize: limit, outlined, rowsOf } = reading;
   for (const resource of resources) {
     let next: string | undefined;
     do {
-      const page = await kube.page(resource, { limit, ignoresManagedFields, continue: next });
+      const page = await kube.page(resource, { limit, outlined, continue: next });
       yield* await rowsOf(page.items);
       next = page.continue;
     } while (next);

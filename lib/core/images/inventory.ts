@@ -1,6 +1,7 @@
 import pLimit from 'p-limit';
 import { remember, uniqueBy } from '../../base/collections.ts';
 import { controllerOf, type KubeObject } from '../../clients/kube/objects.ts';
+import type { Pod, PodSpec, Workload } from '../../clients/kube/outlines.ts';
 import { PODS } from '../../clients/kube/resources.ts';
 import type { ReconcileContext } from '../controller/cluster-context.ts';
 import { clipField, type Reading } from '../findings/inventory.ts';
@@ -8,24 +9,8 @@ import { addContainerRow, type ContainerRow, type WorkloadRow } from '../finding
 import type { OwnerOf } from '../findings/ownership.ts';
 import { Owners } from './owners.ts';
 import { platformFinder, templatePlatform } from './platforms.ts';
-import {
-  isFinished,
-  NOT_PULLABLE,
-  type Pod,
-  type PodSpec,
-  pullIdentityOf,
-  runningImage,
-  type StartedContainer,
-  summarisePod,
-} from './pod.ts';
-import {
-  containersOfTemplate,
-  type Declared,
-  declaredContainers,
-  lineageOf,
-  templateOf,
-  type Workload,
-} from './templates.ts';
+import { isFinished, NOT_PULLABLE, pullIdentityOf, runningImage, type StartedContainer, summarisePod } from './pod.ts';
+import { containersOfTemplate, type Declared, declaredContainers, lineageOf, templateOf } from './templates.ts';
 import { WORKLOAD_RESOURCES, type WorkloadSettings } from './workloads.ts';
 
 const MAX_OWNERS_KEPT = 2000;
@@ -122,7 +107,7 @@ export function readContainers(scanning: Scanning, ownerOf?: OwnerOf): Reading<C
 
   return {
     resources: [PODS],
-    ignoresManagedFields: true,
+    outlined: true,
     pageSize: 250,
     async rowsOf(pods) {
       for (const [namespace = '', own] of Map.groupBy(pods, ({ metadata }) => metadata.namespace))
@@ -174,7 +159,7 @@ export async function readWorkloads(scanning: Scanning, ownerOf?: OwnerOf): Prom
       [...WORKLOAD_RESOURCES, ...named.flatMap((each) => each ?? [])],
       ({ group, kind }) => `${kind}.${group}`,
     ),
-    ignoresManagedFields: true,
+    outlined: true,
     pageSize: 250,
     rowsOf: (objects) => Promise.all((objects as readonly Workload[]).map(rowOf)),
   };

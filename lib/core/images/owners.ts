@@ -1,9 +1,10 @@
 import { remember } from '../../base/collections.ts';
 import { ignoreStatus } from '../../clients/kube/errors.ts';
 import { controllerOf, groupOf, type KubeObject } from '../../clients/kube/objects.ts';
+import type { Pod } from '../../clients/kube/outlines.ts';
 import type { KubeReader } from '../../clients/kube/reader.ts';
 import { PODS } from '../../clients/kube/resources.ts';
-import { type Pod, summarisePod } from './pod.ts';
+import { summarisePod } from './pod.ts';
 import { isWorkloadKind, type WorkloadRef, type WorkloadSettings, workloadId } from './workloads.ts';
 
 const MAX_CHAIN_LENGTH = 16;
@@ -55,7 +56,7 @@ export class Owners {
       const [{ group, kind }, names] = [same[0] as WorkloadRef, new Set(same.map(({ name }) => name))];
       const resource = names.size >= MANY && (await this.#kube.discovery.preferred(group, kind));
       if (!resource) continue;
-      const scope = { namespace: this.#namespace, limit: names.size * LISTED_PER_WANTED, ignoresManagedFields: true };
+      const scope = { namespace: this.#namespace, limit: names.size * LISTED_PER_WANTED, outlined: true };
       const page = await ignoreStatus([403], this.#kube.page(resource, scope));
       const listed = page?.items ?? [];
       for (const object of listed) this.learn({ group, kind, name: object.metadata.name }, object);

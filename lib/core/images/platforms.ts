@@ -1,9 +1,10 @@
 import { LRUCache } from 'lru-cache';
 import { remember } from '../../base/collections.ts';
 import type { StringMap } from '../../clients/kube/objects.ts';
+import type { PodSpec } from '../../clients/kube/outlines.ts';
 import { NODES } from '../../clients/kube/resources.ts';
 import type { ClusterContext, ReconcileContext } from '../controller/cluster-context.ts';
-import type { PodSpec, PodSummary } from './pod.ts';
+import type { PodSummary } from './pod.ts';
 import { format, type PodSelector, requirementsOf } from './selectors.ts';
 
 /**

@@ -1,9 +1,10 @@
 import type { LimitFunction } from 'p-limit';
 import { hasStatus } from '../../clients/kube/errors.ts';
 import { controllerOf, type KubeObject } from '../../clients/kube/objects.ts';
+import type { Pod } from '../../clients/kube/outlines.ts';
 import type { KubeReader } from '../../clients/kube/reader.ts';
 import { PODS } from '../../clients/kube/resources.ts';
-import { type Pod, type PodSummary, summarisePod } from './pod.ts';
+import { type PodSummary, summarisePod } from './pod.ts';
 import { labelHintOf } from './pod-labels.ts';
 import type { WorkloadKey } from './queues.ts';
 import { labelSelectorOf, mergeSelectors, type PodSelector } from './selectors.ts';
@@ -56,7 +57,7 @@ export class PodFinder {
   }
 
   async #listOnce(labelSelector: string | undefined, notOlderThan?: string): Promise<void> {
-    const scope = { namespace: this.#namespace, labelSelector, notOlderThan, ignoresManagedFields: true };
+    const scope = { namespace: this.#namespace, labelSelector, notOlderThan, outlined: true };
     for await (const pod of this.#kube.list<Pod>(PODS, scope)) {
       this.keepIfPod(summarisePod(pod));
       this.#listed.add(labelHintOf(pod)?.labelSet).add(controllerOf(pod)?.uid);

@@ -1,5 +1,6 @@
 import { messageOf } from '../../base/errors.ts';
 import type { KubeObject, StringMap } from '../../clients/kube/objects.ts';
+import type { Pod, PodSpec } from '../../clients/kube/outlines.ts';
 import { hasRegistry, type ImageReference, parseImageReference } from '../findings/image-reference.ts';
 
 export const IGNORE_UNFIXED = 'image-scanner.statnett.no/ignore-unfixed';
@@ -7,38 +8,6 @@ export const IGNORE_UNFIXED = 'image-scanner.statnett.no/ignore-unfixed';
 /** Why an image that is not `isPullable` has no result. */
 export const NOT_PULLABLE =
   'This image cannot be scanned: the node knows it only by a local id, so it was loaded there and not pulled. Push it to a registry and run it from there.';
-
-interface Container {
-  readonly name: string;
-  readonly image?: string;
-  readonly imageID?: string;
-}
-
-/** Of a pod or a template. The API server does not validate a custom workload's template. */
-export interface PodSpec {
-  readonly nodeName?: string;
-  readonly nodeSelector?: StringMap;
-  readonly affinity?: {
-    readonly nodeAffinity?: {
-      readonly requiredDuringSchedulingIgnoredDuringExecution?: { readonly nodeSelectorTerms?: readonly object[] };
-    };
-  };
-  readonly serviceAccountName?: string;
-  readonly imagePullSecrets?: readonly { readonly name?: string }[];
-  readonly containers?: readonly Container[];
-  readonly initContainers?: readonly Container[];
-  readonly ephemeralContainers?: readonly Container[];
-}
-
-export interface Pod extends KubeObject {
-  readonly spec: PodSpec & { readonly containers: readonly Container[] };
-  readonly status?: {
-    readonly phase?: string;
-    readonly containerStatuses?: readonly Container[];
-    readonly initContainerStatuses?: readonly Container[];
-    readonly ephemeralContainerStatuses?: readonly Container[];
-  };
-}
 
 /** A container whose image the node has pulled. */
 export interface StartedContainer {

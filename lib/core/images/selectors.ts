@@ -1,5 +1,6 @@
 import { chunk, uniqueBy } from '../../base/collections.ts';
-import type { KubeObject, StringMap } from '../../clients/kube/objects.ts';
+import type { StringMap } from '../../clients/kube/objects.ts';
+import type { Workload } from '../../clients/kube/outlines.ts';
 
 /** A label must have one of these values. */
 interface Requirement {
@@ -13,17 +14,13 @@ interface Requirement {
  */
 export type PodSelector = readonly Requirement[];
 
-interface Selecting extends KubeObject {
-  readonly spec?: { readonly selector?: Readonly<Record<string, unknown>> };
-}
-
 /** Under the 8 KB at which proxies commonly refuse a URL. The server reads the whole namespace for each list, so fewer is better. */
 const MAX_SELECTOR_LENGTH = 6000;
 // The API server does not validate a custom workload's selector, and its text goes into our query.
 const isPlain = (text: unknown): text is string => typeof text === 'string' && /^[\w./-]{1,317}$/.test(text);
 
 /** Empty when the object has no usable selector. ReplicationControllers have a bare map. */
-export function podSelectorOf({ spec }: Selecting): PodSelector {
+export function podSelectorOf({ spec }: Workload): PodSelector {
   return requirementsOf(spec?.selector);
 }
 

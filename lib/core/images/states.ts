@@ -1,12 +1,13 @@
 import { LRUCache } from 'lru-cache';
 import { remember, uniqueBy } from '../../base/collections.ts';
 import { messageOf } from '../../base/errors.ts';
+import type { PodSpec } from '../../clients/kube/outlines.ts';
 import type { ReconcileContext } from '../controller/cluster-context.ts';
 import { mayBeIncomplete } from '../findings/caveats.ts';
 import { parseImageReference } from '../findings/image-reference.ts';
 import { type Access, Results, type ScanFailure, type ScanResult } from '../findings/results.ts';
 import { platformFinder, templatePlatform } from './platforms.ts';
-import { type PodSpec, type PodSummary, pullIdentityOf, type RunningImage } from './pod.ts';
+import { type PodSummary, pullIdentityOf, type RunningImage } from './pod.ts';
 import type { ScanRequest } from './queues.ts';
 import { repullsOf } from './repulls.ts';
 import { type Resolution, type TagAccess, Tags } from './tags.ts';

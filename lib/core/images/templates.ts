@@ -1,20 +1,9 @@
 import { uniqueBy } from '../../base/collections.ts';
-import { controllerOf, type KubeObject } from '../../clients/kube/objects.ts';
+import { controllerOf } from '../../clients/kube/objects.ts';
+import type { PodSpec, Workload } from '../../clients/kube/outlines.ts';
 import { type ImageReference, parseImageReference } from '../findings/image-reference.ts';
 import { clipField } from '../findings/inventory.ts';
 import type { ContainerRow, WorkloadRow } from '../findings/inventory-rows.ts';
-import type { PodSpec } from './pod.ts';
-
-/** The fields that the built-in kinds have between them. A custom kind may have any of them, or none. */
-export interface Workload extends KubeObject {
-  readonly spec?: {
-    readonly template?: { readonly spec?: PodSpec };
-    readonly jobTemplate?: { readonly spec?: { readonly template?: { readonly spec?: PodSpec } } };
-    readonly paused?: boolean;
-    readonly updateStrategy?: { readonly type?: string; readonly rollingUpdate?: { readonly partition?: number } };
-  };
-  readonly status?: { readonly conditions?: readonly { readonly type: string; readonly status: string }[] };
-}
 
 export type Declared = Pick<ContainerRow, 'container' | 'repository' | 'digest' | 'tag' | 'specImages' | 'isUnstarted'>;
 

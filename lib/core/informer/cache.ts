@@ -6,6 +6,8 @@ export interface CacheDelta {
   /** Whether the object differs from what was known. */
   readonly differs: boolean;
   readonly requests: readonly ReconcileRequest[];
+  /** Other objects queue the same keys, and did before. */
+  readonly isReplica?: boolean;
 }
 
 export const UNCHANGED: CacheDelta = { differs: false, requests: [] };

@@ -1,7 +1,7 @@
 import { remember } from '../../base/collections.ts';
 import type { ReconcileRequest } from '../../clients/queue/queue-spec.ts';
 import type { Cache } from './cache.ts';
-import type { QueueBuffer } from './queue-buffer.ts';
+import type { KeySource, QueueBuffer } from './queue-buffer.ts';
 import type { SendBuffer } from './send-buffer.ts';
 
 /**
@@ -39,7 +39,7 @@ export class FanOut {
     for (const cache of this.#active) cache.beginList();
   }
 
-  add(cache: Cache, requests: readonly ReconcileRequest[], source: 'watch' | 'list'): void {
+  add(cache: Cache, requests: readonly ReconcileRequest[], source: KeySource): void {
     for (const request of requests) {
       const buffer = this.#sendBuffer.of(request.queue);
       remember(this.#buffers, cache, () => new Set()).add(buffer);

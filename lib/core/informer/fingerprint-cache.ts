@@ -87,16 +87,19 @@ export class FingerprintCache implements Cache {
       return { differs: false, requests: isResync ? this.#on('resync', observation.requests) : [] };
 
     if (known !== undefined) {
-      const before = this.#release(known);
+      const [wasReplica, before] = [this.#isReplica(known), this.#release(known)];
       this.#keep(known, fingerprint, json);
-      return { differs: true, requests: this.#on('changed', [...before, ...observation.requests]) };
+      const requests = this.#on('changed', [...before, ...observation.requests]);
+      return { differs: true, requests, isReplica: wasReplica && this.#isReplica(known) };
     }
     const isNew = !this.#hasListed || !this.hasOverflowed;
-    if (this.#hasRoom()) this.#keep(entries.add(uid), fingerprint, json);
+    const row = this.#hasRoom() ? entries.add(uid) : undefined;
+    if (row !== undefined) this.#keep(row, fingerprint, json);
     else this.#overflow = { ever: true, now: true };
     const changes: readonly Change[] = !this.#hasListed ? ['listed'] : isNew ? ['created'] : ['created', 'changed'];
     const change = changes.find((each) => this.subscription.enqueueOn?.includes(each) ?? true);
-    return { differs: this.#hasListed && isNew, requests: change ? this.#on(change, observation.requests) : [] };
+    const requests = change ? this.#on(change, observation.requests) : [];
+    return { differs: this.#hasListed && isNew, requests, isReplica: row !== undefined && this.#isReplica(row) };
   }
 
   #listed(tail: number): number {
@@ -109,14 +112,22 @@ export class FingerprintCache implements Cache {
     for (const [field, word] of [...fingerprint, ...id].entries()) this.#entries.set(row, field, word);
   }
 
+  #requestsId(row: number): Digest {
+    return [this.#entries.get(row, REQUESTS), this.#entries.get(row, REQUESTS + 1)];
+  }
+
+  #isReplica(row: number): boolean {
+    return this.#requests.isShared(this.#requestsId(row));
+  }
+
   #release(row: number): ReconcileRequest[] {
-    return this.#requests.release([this.#entries.get(row, REQUESTS), this.#entries.get(row, REQUESTS + 1)]);
+    return this.#requests.release(this.#requestsId(row));
   }
 
   #remove(row: number): CacheDelta {
-    const requests = this.#release(row);
+    const [isReplica, requests] = [this.#isReplica(row), this.#release(row)];
     this.#entries.remove(row);
-    return { differs: true, requests: this.#on('deleted', requests) };
+    return { differs: true, requests: this.#on('deleted', requests), isReplica };
   }
 
   #on(change: Change, requests: readonly ReconcileRequest[]): readonly ReconcileRequest[] {

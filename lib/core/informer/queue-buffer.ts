@@ -14,10 +14,15 @@ export interface BufferOptions {
   readonly metrics: Pick<ForwarderMetrics, 'messages' | 'keys' | 'sendFailures'>;
   /** How long keys are collected, so that duplicates merge and messages fill. A quiet key does not wait. */
   readonly windowMs: number;
+  /** How long a replica's key waits, unless other keys go sooner. */
+  readonly replicaWindowMs: number;
   readonly firstBackoffMs: number;
   /** A queue's buffer is full when this many keys are waiting for it. */
   readonly capacity: number;
 }
+
+/** `replica`: a watch's event of an object whose keys others share. */
+export type KeySource = 'watch' | 'list' | 'replica';
 
 const MAX_WINDOWS = 10;
 /** The keys of one invocation. */
@@ -37,6 +42,9 @@ export class QueueBuffer {
   #hasListKeys = false;
   #listsEnded: PromiseWithResolvers<true> | undefined;
   #running = false;
+  /** Whether any of the waiting keys may wait no longer. */
+  #isDue = false;
+  #replicaTimer: NodeJS.Timeout | undefined;
   #failures = 0;
   /** Rounds of sending that have begun, and that SQS has accepted in full. */
   #begun = 0;
@@ -62,11 +70,17 @@ export class QueueBuffer {
     return this.#failures > 0;
   }
 
-  add({ after, ...request }: ReconcileRequest, source?: 'watch' | 'list'): void {
+  add({ after, ...request }: ReconcileRequest, source?: KeySource): void {
     this.#hasListKeys ||= source === 'list';
     const json = JSON.stringify(request);
     this.#waiting.set(json, this.#waiting.has(json) ? laterVersion(this.#waiting.get(json), after) : after);
-    if (!this.#running) void this.#run(source === 'watch' && this.#isQuiet(json));
+    if (source !== 'replica' || this.isFull) this.#sendSoon(source === 'watch' && this.#isQuiet(json));
+    else this.#replicaTimer ??= setTimeout(() => this.#sendSoon(true), this.#options.replicaWindowMs).unref();
+  }
+
+  #sendSoon(isQuiet: boolean): void {
+    this.#isDue = true;
+    if (!this.#running) void this.#run(isQuiet);
   }
 
   /** However keys arrive, a queue gets about two rounds in a window at most. */
@@ -76,8 +90,9 @@ export class QueueBuffer {
     return sinceMs >= windowMs || (sinceMs >= windowMs / 2 && keys?.has(json) === false);
   }
 
-  /** Returns a test of whether SQS has accepted every key added before this call. */
-  checkpoint(): () => boolean {
+  /** Ends the replicas' wait. Returns a test of whether SQS has accepted every key added before this call. */
+  flush(): () => boolean {
+    if (this.#waiting.size > 0) this.#sendSoon(true);
     const round = this.#begun + (this.#waiting.size > 0 ? 1 : 0);
     return () => this.#accepted >= round;
   }
@@ -86,7 +101,7 @@ export class QueueBuffer {
     this.#running = true;
     // Events that came in the same chunk go with the first.
     if (isQuiet) await setImmediate().then(() => this.#sendRound());
-    while (this.#waiting.size > 0 && !this.#closed.aborted) {
+    while (this.#isDue && !this.#closed.aborted) {
       await this.#collect();
       await this.#sendRound();
     }
@@ -116,6 +131,9 @@ export class QueueBuffer {
     this.#sending = this.#waiting.size;
     this.#last = { at: performance.now(), keys: this.#sending <= MAX_KEYS ? new Set(this.#waiting.keys()) : undefined };
     this.#waiting.clear();
+    this.#isDue = false;
+    clearTimeout(this.#replicaTimer);
+    this.#replicaTimer = undefined;
     this.#begun++;
 
     while (!this.#closed.aborted) {

@@ -58,13 +58,13 @@ export class ReflectorSet {
     await running?.stop();
     const [{ resource, scope: { namespace, name, labelSelector } = {} }] = sharing as [Subscription];
     const fieldSelector = name && `metadata.name=${name.replace(/[\\,=]/g, '\\$&')}`;
-    const all = (flag: 'metadataOnly' | 'ignoresManagedFields'): boolean => sharing.every((each) => each[flag]);
+    const all = (flag: 'metadataOnly' | 'outlined'): boolean => sharing.every((each) => each[flag]);
     const scope = {
       namespace,
       labelSelector,
       fieldSelector,
       metadataOnly: all('metadataOnly'),
-      ignoresManagedFields: all('ignoresManagedFields'),
+      outlined: all('outlined'),
     };
     const hasRoom = (): boolean => this.#caches.reduce((sum, { bytes }) => sum + bytes, 0) < this.#maxBytes;
     const caches = sharing.map(

@@ -182,13 +182,10 @@ export class Reflector<Own extends Cache = Cache> {
         this.failure = undefined;
         if (type !== 'BOOKMARK') {
           metrics.events.inc({ resource: this.name });
-          this.#eachCache((cache) =>
-            this.#fanOut.add(
-              cache,
-              (type === 'DELETED' ? cache.deleted(object) : cache.update(object)).requests,
-              'watch',
-            ),
-          );
+          this.#eachCache((cache) => {
+            const { requests, isReplica } = type === 'DELETED' ? cache.deleted(object) : cache.update(object);
+            this.#fanOut.add(cache, requests, isReplica && cache.subscription.mergesReplicas ? 'replica' : 'watch');
+          });
           await this.#fanOut.waitForCapacity(signal);
         }
         resourceVersion = object.metadata.resourceVersion;

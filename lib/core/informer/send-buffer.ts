@@ -59,7 +59,7 @@ export class SendBuffer {
 
   /** Resolves once SQS has accepted every key added so far. */
   flushed(signal: AbortSignal): Promise<void> {
-    const checkpoints = Array.from(this.#buffers.values(), (buffer) => buffer.checkpoint());
+    const checkpoints = Array.from(this.#buffers.values(), (buffer) => buffer.flush());
     return this.until(() => checkpoints.every((isReached) => isReached()), signal);
   }
 

@@ -36,6 +36,11 @@ export class SharedRequests {
     this.#live += length;
   }
 
+  /** Whether more than one object holds these. */
+  isShared(id: Digest): boolean {
+    return this.#table.get(this.#table.find(id) as number, USERS) > 1;
+  }
+
   /** Returns what one object held. */
   release(id: Digest): ReconcileRequest[] {
     const table = this.#table;

@@ -38,8 +38,8 @@ export interface Subscription<T extends KubeObject = KubeObject> {
   readonly scope?: Scope;
   /** `observe` reads nothing but metadata. */
   readonly metadataOnly?: boolean;
-  /** It does not read `metadata.managedFields`, which makes a list of workloads cheaper. */
-  readonly ignoresManagedFields?: boolean;
+  /** Of a pod or a built-in workload it reads only the outline, which makes its list and watch cheaper. */
+  readonly outlined?: boolean;
   /** Every change when absent. */
   readonly enqueueOn?: readonly Change[];
   /**
@@ -56,6 +56,11 @@ export interface Subscription<T extends KubeObject = KubeObject> {
    * that field still merge.
    */
   readonly sendsVersion?: boolean;
+  /**
+   * While other objects queue the same keys, an object's event waits for `replicaWindowMs`. A rollout is then reconciled a
+   * few times, and not twice for each pod.
+   */
+  readonly mergesReplicas?: boolean;
   /** `undefined` for an object of no interest. */
   observe(object: T): Observation | undefined;
   /** For the forwarder's own inputs, which queue no key. */

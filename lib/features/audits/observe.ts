@@ -71,7 +71,7 @@ export class Observer {
     const made = kind === 'CronJob' ? JOBS : POD_CONTROLLERS.includes(kind) ? PODS : undefined;
     if (!made || !isInScope(settings, { kind: made.kind, namespace })) return [];
     const byController = await remember(this.#made, `${made.kind}/${namespace}`, async () => {
-      const all = await Array.fromAsync(kube.list(made, { namespace, metadataOnly: true }));
+      const all = await Array.fromAsync(kube.list(made, { namespace, metadataOnly: true, outlined: true }));
       return Map.groupBy(all, (object) => {
         const owner = claimedController(object);
         return `${owner?.kind}/${owner?.name}`;
@@ -88,7 +88,7 @@ export class Observer {
     const { kube, settings } = this.#context;
     if (!isInScope(settings, { kind: REPLICA_SETS.kind, namespace })) return [];
     const byDeployment = await remember(this.#replicaSets, namespace, async () => {
-      const all = await Array.fromAsync(kube.list(REPLICA_SETS, { namespace, metadataOnly: true }));
+      const all = await Array.fromAsync(kube.list(REPLICA_SETS, { namespace, metadataOnly: true, outlined: true }));
       return Map.groupBy(all, (replicaSet) => deploymentOf(replicaSet)?.name);
     });
     return (byDeployment.get(name) ?? []).map(keyOf);

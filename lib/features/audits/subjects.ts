@@ -26,7 +26,7 @@ export async function subjectFinder(
     if (!resource) return undefined;
     const byName = await remember(lists, `${kind} ${namespace}`, async () => {
       // Reports outlast the grant to list their objects.
-      const listing = Array.fromAsync(kube.list(resource, { namespace, metadataOnly: true }));
+      const listing = Array.fromAsync(kube.list(resource, { namespace, metadataOnly: true, outlined: true }));
       const objects = (await ignoreStatus(isFiltered ? [] : [403], listing)) ?? [];
       return new Map(objects.map((object) => [object.metadata.name, object]));
     });

@@ -39,7 +39,8 @@ export async function auditSubscriptions(settings: AuditSettings, view: ClusterV
       id: `objects by ${changesWith}${assessments ? ` for ${assessments.kind}` : ''} ${underWaivers(view)}`,
       resource,
       metadataOnly: changesWith !== 'content',
-      ignoresManagedFields: true,
+      // Of the kinds that change with their content, only a pod has an outline, and that has a hash of its spec.
+      outlined: true,
       observe: (object) =>
         isInScope(settings, keyOf(object)) && !looksGenerated(object)
           ? { fingerprint: fingerprintOf(object, changesWith), requests: audit(keyOf(object)) }
@@ -50,6 +51,7 @@ export async function auditSubscriptions(settings: AuditSettings, view: ClusterV
   const rollouts: Subscription = {
     id: 'rollouts',
     resource: DEPLOYMENTS,
+    outlined: true,
     metadataOnly: true,
     // A new Deployment needs no key, because its ReplicaSets queue themselves.
     enqueueOn: ['changed'],

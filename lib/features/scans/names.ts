@@ -1,6 +1,11 @@
+import { LRUCache } from 'lru-cache';
+import { remember } from '../../base/collections.ts';
 import { type ScanSpec, subjectId } from './api.ts';
 
 const MAX_NAME_LENGTH = 253;
+
+/** Many workloads run one image, and arithmetic on BigInts is slow. */
+const imageHashes = new LRUCache<string, string>({ max: 1000 });
 
 /** 64-bit FNV-1. */
 function fnv(bytes: Uint8Array): bigint {
@@ -15,7 +20,8 @@ export function imageHash(repository: string, digest: string): string {
     pair.writeBigUInt64LE(fnv(Buffer.from(text)), 8);
     return fnv(pair);
   };
-  return [repository, digest].reduce(fold, 0n).toString(16);
+  const hash = (): string => [repository, digest].reduce(fold, 0n).toString(16);
+  return remember<string, string>(imageHashes, `${repository}@${digest}`, hash);
 }
 
 /**

@@ -1,5 +1,6 @@
 import pLimit from 'p-limit';
 import { coversNamespace } from '../../base/namespace-filter.ts';
+import { IN_FLIGHT } from '../../clients/kube/list-cache.ts';
 import { controllerOf, type KubeObject, laterVersion } from '../../clients/kube/objects.ts';
 import { JOBS } from '../../clients/kube/resources.ts';
 import type { ReconcileContext } from '../../core/controller/cluster-context.ts';
@@ -13,7 +14,6 @@ import { isManaged, SCANS, type Scan } from './api.ts';
 import { type ObservedWorkload, Placement, place } from './placement.ts';
 import type { ScanSettings } from './settings.ts';
 
-export const IN_FLIGHT = 16;
 /** Up to this many, reading their scans one by one is cheaper than a list that may go to etcd. */
 const FEW_WORKLOADS = 32;
 
@@ -121,7 +121,7 @@ class NamespaceObserver {
   async #jobSelectors(cronJobs: ReadonlySet<string>): Promise<PodSelector[]> {
     const selectors: PodSelector[] = [];
     if (cronJobs.size === 0) return selectors;
-    for await (const job of this.#context.kube.list(JOBS, { namespace: this.#namespace })) {
+    for await (const job of this.#context.kube.list(JOBS, { namespace: this.#namespace, outlined: true })) {
       if (!cronJobs.has(controllerOf(job)?.uid ?? '')) continue;
       this.#owners.learn(refOf(job), job);
       selectors.push(podSelectorOf(job));

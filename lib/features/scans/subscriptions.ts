@@ -1,10 +1,11 @@
 import { coversNamespace } from '../../base/namespace-filter.ts';
 import { findCondition } from '../../clients/kube/conditions.ts';
 import { controllerOf, groupOf, type KubeObject, type Resource } from '../../clients/kube/objects.ts';
+import type { Pod } from '../../clients/kube/outlines.ts';
 import { PODS } from '../../clients/kube/resources.ts';
 import { type ReconcileRequest, requestFor } from '../../clients/queue/queue-spec.ts';
 import { healthSubscription } from '../../core/controller/health.ts';
-import { IGNORE_UNFIXED, type Pod, startedContainers } from '../../core/images/pod.ts';
+import { IGNORE_UNFIXED, startedContainers } from '../../core/images/pod.ts';
 import { labelHintOf } from '../../core/images/pod-labels.ts';
 import type { WorkloadKey } from '../../core/images/queues.ts';
 import { reconcileScansQueue } from '../../core/images/queues.ts';
@@ -52,7 +53,8 @@ export function scanSubscriptions(settings: ScanSettings, view: ClusterView): Su
     id: `pods for ${reportApi?.group}`,
     resource: PODS,
     sendsVersion: true,
-    ignoresManagedFields: true,
+    mergesReplicas: true,
+    outlined: true,
     observe(pod) {
       const containers = startedContainers(pod);
       if (containers.length === 0 || !isCovered(pod)) return undefined;
@@ -75,6 +77,7 @@ export function scanSubscriptions(settings: ScanSettings, view: ClusterView): Su
     ...(!WORKLOAD_RESOURCES.some(({ group }) => group === resource.group) && { grantedBy: CUSTOM_WORKLOADS.path }),
     resource,
     metadataOnly: true,
+    outlined: true,
     // A new workload needs no key, because its pods queue it.
     enqueueOn: ['changed', 'deleted'],
     observe: (object) =>

@@ -55,7 +55,7 @@ export function startForwarder(
     queues: recording,
     log: createLog(() => undefined),
     features: [{ section: scanSection, subscriptions }],
-    timing: { windowMs: 20, firstBackoffMs: 20, ...timing },
+    timing: { windowMs: 20, replicaWindowMs: 40, firstBackoffMs: 20, ...timing },
   });
   onStop(() => forwarder.stop());
   const keysIn = (queue) =>

@@ -281,6 +281,47 @@ describe('watching', () => {
   });
 });
 
+describe('replicas', () => {
+  async function follow(namespace, replicaWindowMs) {
+    const observe = ({ metadata, data }) => ({
+      fingerprint: data,
+      requests: [requestFor(ECHO, 'rig', { name: metadata.name.split('-')[0] })],
+    });
+    const subscriptions = () => [byName(CONFIG_MAPS, namespace, { observe, mergesReplicas: true })];
+    await put(cluster, namespace, { 'api-1': '1' });
+    forwarder = startForwarder(cluster, sqs.queues, namespace, { timing: { replicaWindowMs }, subscriptions });
+    await expect.poll(forwarder.woken).toEqual(['api']);
+    forwarder.envelopes.length = 0;
+  }
+  const remove = (namespace, name) => cluster.delete(configMap(namespace, name));
+  const hasSeen = (events) => expect.poll(forwarder.text).toContain(`events_total{resource="configmaps"} ${events}`);
+
+  it('wait, while the first and the last of them go at once and take the waiting keys along', async () => {
+    await follow('replicas', 3_600_000);
+    await put(cluster, 'replicas', { 'api-2': '1', 'api-3': '1' });
+    await put(cluster, 'replicas', { 'api-2': '2' });
+    await remove('replicas', 'api-1');
+    await hasSeen(4);
+    expect(forwarder.woken()).toEqual([]);
+
+    await put(cluster, 'replicas', { 'web-1': '1' });
+    await expect.poll(forwarder.woken).toEqual(['api', 'web']);
+    await remove('replicas', 'web-1');
+    await expect.poll(forwarder.woken).toEqual(['api', 'web', 'web']);
+
+    await remove('replicas', 'api-2');
+    await hasSeen(7);
+    await forwarder.stop();
+    expect(forwarder.woken()).toEqual(['api', 'api', 'web', 'web']);
+  });
+
+  it('are sent when their window ends', async () => {
+    await follow('replicas-later', 200);
+    await put(cluster, 'replicas-later', { 'api-2': '1' });
+    await expect.poll(forwarder.woken).toEqual(['api']);
+  });
+});
+
 describe('sending', () => {
   const keysInQueue = async () =>
     (await takeAll(sqs, 'reconcile-scans.fifo')).flatMap(({ Body }) => JSON.parse(Body).keys.map(({ name }) => name));
@@ -293,6 +334,7 @@ describe('sending', () => {
       metrics,
       log: createLog(() => undefined),
       windowMs,
+      replicaWindowMs: 3_600_000,
       firstBackoffMs: 5,
       capacity: 3,
     });
@@ -335,6 +377,13 @@ describe('sending', () => {
     await sendBuffer.flushed(signal);
     for (const request of requests('a', 'b', 'a')) buffer.add(request, 'watch');
     expect([await keysInQueue(), buffer.size]).toEqual([['a'], 2]);
+  });
+
+  it("sends replicas' keys without waiting once the buffer is full", async () => {
+    const buffer = outboxOn(sqs.queues).of(ECHO.name);
+    for (const request of requests('a', 'b', 'c')) buffer.add(request, 'replica');
+    await expect.poll(() => buffer.size).toBe(0);
+    expect((await keysInQueue()).sort()).toEqual(['a', 'b', 'c']);
   });
 
   it('holds its watches back while SQS is down, and drops nothing', async () => {

@@ -4,7 +4,7 @@ import { beforeAll, beforeEach, describe, expect, it } from 'vitest';
 import { Kube } from '../../../lib/clients/kube/client.ts';
 import { Connection } from '../../../lib/clients/kube/connection.ts';
 import { isApplied, withAppliedHash, withPreconditions } from '../../../lib/clients/kube/desired.ts';
-import { parseJson, splitLines, splitList, withoutManagedFields } from '../../../lib/clients/kube/json.ts';
+import { parseJson, splitLines, splitList } from '../../../lib/clients/kube/json.ts';
 import { kubeconfigEndpoints } from '../../../lib/clients/kube/kubeconfig.ts';
 import { CONFIG_MAPS } from '../../../lib/clients/kube/resources.ts';
 import { InMemoryMetrics } from '../../../lib/clients/telemetry/in-memory-metrics.ts';
@@ -203,20 +203,6 @@ describe('JSON streams', () => {
       },
     );
     await fc.assert(property, { seed: 7, numRuns: 100 });
-  });
-
-  it('cuts out managed fields and nothing else, in any order of fields', () => {
-    const text = fc.string({ unit: fc.constantFrom(']},"spec":{', ',"managedFields":[', ']', 'a') });
-    const property = fc.property(text, text, fc.boolean(), (note, key, isLast) => {
-      const [managedFields, ownerReferences] = [[{ fieldsV1: { [key]: {} } }], [{ name: note }]];
-      const lists = isLast ? { ownerReferences, managedFields } : { managedFields, ownerReferences };
-      const { metadata, spec } = JSON.parse(
-        withoutManagedFields(JSON.stringify({ metadata: { note, ...lists }, spec: { note } })),
-      );
-      expect([metadata.note, metadata.ownerReferences, spec]).toEqual([note, ownerReferences, { note }]);
-      expect(metadata.managedFields).toEqual(isLast && !key.includes(']') ? undefined : managedFields);
-    });
-    fc.assert(property, { seed: 7, numRuns: 300 });
   });
 
   it('keeps a 64-bit integer exact', () => {

@@ -5,6 +5,7 @@ import {
   type ObjectMeta,
   type OwnerReference,
 } from '../../../clients/kube/objects.ts';
+import type { Workload } from '../../../clients/kube/outlines.ts';
 import type { KubeReader } from '../../../clients/kube/reader.ts';
 import { PODS, WORKLOADS } from './kinds.ts';
 
@@ -18,10 +19,6 @@ interface Requirement {
 export interface Controller {
   readonly uid: string;
   readonly requirements: readonly Requirement[];
-}
-
-interface Selecting extends KubeObject {
-  readonly spec?: { readonly selector?: Readonly<Record<string, unknown>> };
 }
 
 /** By the UID of a controller: when the last of its pods must have stopped. `Infinity` unless all are terminating. */
@@ -54,7 +51,7 @@ export function deploymentOf(object: KubeObject): OwnerReference | undefined {
   return object.kind === 'ReplicaSet' && owner?.kind === 'Deployment' ? owner : undefined;
 }
 
-export function summariseController({ kind, metadata, spec }: Selecting): Controller {
+export function summariseController({ kind, metadata, spec }: Workload): Controller {
   const selector = spec?.selector ?? {};
   // A ReplicationController's selector is a bare map.
   const { matchLabels = {}, matchExpressions = [] } = (
@@ -91,7 +88,7 @@ export function looksGenerated(object: KubeObject): boolean {
 export async function podsLeft(kube: KubeReader, namespace: string | undefined): Promise<PodsLeft> {
   const left = new Map<string, number>();
   const fieldSelector = 'status.phase!=Succeeded,status.phase!=Failed';
-  for await (const pod of kube.list(PODS, { namespace, fieldSelector, metadataOnly: true })) {
+  for await (const pod of kube.list(PODS, { namespace, fieldSelector, metadataOnly: true, outlined: true })) {
     const uid = controllerOf(pod)?.uid;
     // The deletion timestamp is the end of the grace period.
     const endsAt = pod.metadata.deletionTimestamp ? Date.parse(pod.metadata.deletionTimestamp) : Infinity;

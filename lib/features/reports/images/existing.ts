@@ -1,4 +1,5 @@
 import pLimit from 'p-limit';
+import { IN_FLIGHT } from '../../../clients/kube/list-cache.ts';
 import { apiVersionOf, type KubeObject } from '../../../clients/kube/objects.ts';
 import type { KubeReader } from '../../../clients/kube/reader.ts';
 import { anyOf } from '../../../core/images/selectors.ts';
@@ -6,7 +7,6 @@ import { type WorkloadRef, workloadId } from '../../../core/images/workloads.ts'
 import { type ImageReportKind, reportResource } from '../../../core/reports/kinds.ts';
 import { imageKindsOf, type ReportSettings } from '../../../core/reports/settings.ts';
 import { nameLabel } from './metadata.ts';
-import { IN_FLIGHT } from './observe.ts';
 import { reportedBy } from './reported.ts';
 
 /** Up to this many owners, reading their reports one by one is cheaper than a list that may go to etcd. */

@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
 import { remember, uniqueBy } from '../../../base/collections.ts';
-import { ListCache } from '../../../clients/kube/list-cache.ts';
+import { IN_FLIGHT, ListCache } from '../../../clients/kube/list-cache.ts';
 import {
   controllerOf,
   groupOf,
@@ -8,9 +8,10 @@ import {
   laterVersion,
   type OwnerReference,
 } from '../../../clients/kube/objects.ts';
+import type { Pod } from '../../../clients/kube/outlines.ts';
 import type { KubeReader } from '../../../clients/kube/reader.ts';
 import { DEPLOYMENTS, JOBS, PODS } from '../../../clients/kube/resources.ts';
-import { type Pod, type PodSummary, summarisePod } from '../../../core/images/pod.ts';
+import { type PodSummary, summarisePod } from '../../../core/images/pod.ts';
 import { PodFinder } from '../../../core/images/pod-finder.ts';
 import type { WorkloadKey } from '../../../core/images/queues.ts';
 import { mergeSelectors, type PodSelector, podSelectorOf } from '../../../core/images/selectors.ts';
@@ -19,8 +20,6 @@ import { claimedController, isCopy, summariseController } from '../../../core/re
 import { REPLICA_SETS } from '../../../core/reports/audits/kinds.ts';
 import { OWNERS, revisionOf, supersededAmong } from './owners.ts';
 import type { ObservedOwner } from './plan.ts';
-
-export const IN_FLIGHT = 16;
 
 const isOf =
   (ref: WorkloadRef) =>
@@ -48,7 +47,7 @@ export class NamespaceObserver {
   constructor(kube: KubeReader, namespace: string) {
     this.#kube = kube;
     this.#namespace = namespace;
-    this.#lists = new ListCache(kube, { ignoresManagedFields: true });
+    this.#lists = new ListCache(kube, { outlined: true });
   }
 
   /** For each key, the objects whose reports it may change. Keys that lead to one object share one `ObservedOwner`. */
@@ -123,7 +122,7 @@ export class NamespaceObserver {
     for (const labelSelector of selectors.some(({ length }) => length === 0)
       ? [undefined]
       : mergeSelectors(selectors)) {
-      const scope = { namespace: this.#namespace, labelSelector, ignoresManagedFields: true };
+      const scope = { namespace: this.#namespace, labelSelector, outlined: true };
       for await (const replicaSet of this.#kube.list(REPLICA_SETS, scope)) {
         if (!ids.has(idOf(controllerOf(replicaSet)))) continue;
         found.set(replicaSet.metadata.uid, replicaSet);
@@ -164,7 +163,7 @@ export class NamespaceObserver {
     const uids = new Set<string | undefined>(cronJobs.map(({ metadata }) => metadata.uid));
     const jobs: KubeObject[] = [];
     if (uids.size === 0) return jobs;
-    for await (const job of this.#kube.list(JOBS, { namespace: this.#namespace })) {
+    for await (const job of this.#kube.list(JOBS, { namespace: this.#namespace, outlined: true })) {
       if (!uids.has(controllerOf(job)?.uid)) continue;
       jobs.push(job);
       this.#learn(job);

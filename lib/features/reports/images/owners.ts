@@ -1,7 +1,8 @@
 // Which objects have reports about their images.
+
 import { controllerOf, type KubeObject, type Resource } from '../../../clients/kube/objects.ts';
+import type { Pod, PodSpec } from '../../../clients/kube/outlines.ts';
 import { PODS } from '../../../clients/kube/resources.ts';
-import type { Pod, PodSpec } from '../../../core/images/pod.ts';
 import { templateOf } from '../../../core/images/templates.ts';
 import { WORKLOAD_RESOURCES } from '../../../core/images/workloads.ts';
 

@@ -135,10 +135,10 @@ async function* listOwners(kube: KubeReader): AsyncGenerator<KubeObject> {
   const controllers = new Map<string | undefined, Controller>();
   const standsAlone = (object: KubeObject): boolean => !isCopy(object, controllers.get(controllerOf(object)?.uid));
   for (const resource of CONTROLLERS) {
-    for await (const object of kube.list(resource, { ignoresManagedFields: true })) {
+    for await (const object of kube.list(resource, { outlined: true })) {
       controllers.set(object.metadata.uid, summariseController(object));
       if (standsAlone(object)) yield object;
     }
   }
-  for await (const pod of kube.list(PODS, { metadataOnly: true })) if (standsAlone(pod)) yield pod;
+  for await (const pod of kube.list(PODS, { metadataOnly: true, outlined: true })) if (standsAlone(pod)) yield pod;
 }

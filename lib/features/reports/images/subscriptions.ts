@@ -1,8 +1,9 @@
 import { coversNamespace } from '../../../base/namespace-filter.ts';
 import { controllerOf, groupOf, type KubeObject, type Resource } from '../../../clients/kube/objects.ts';
+import type { Pod } from '../../../clients/kube/outlines.ts';
 import { PODS } from '../../../clients/kube/resources.ts';
 import { type ReconcileRequest, requestFor } from '../../../clients/queue/queue-spec.ts';
-import { isFinished, type Pod, startedContainers } from '../../../core/images/pod.ts';
+import { isFinished, startedContainers } from '../../../core/images/pod.ts';
 import { labelHintOf } from '../../../core/images/pod-labels.ts';
 import { reconcileReportsQueue, type WorkloadKey } from '../../../core/images/queues.ts';
 import { refOf, WORKLOAD_LABEL } from '../../../core/images/workloads.ts';
@@ -30,6 +31,7 @@ export function imageSubscriptions(settings: ReportSettings, view: ClusterView):
     id: `controllers ${forKinds}`,
     resource,
     metadataOnly: true,
+    outlined: true,
     observe(object) {
       if (!isCovered(object) || looksGenerated(object)) return undefined;
       const { generation, labels } = object.metadata;
@@ -42,8 +44,9 @@ export function imageSubscriptions(settings: ReportSettings, view: ClusterView):
   const replicas: Subscription<Pod> = {
     id: 'replicas',
     resource: PODS,
-    ignoresManagedFields: true,
+    outlined: true,
     sendsVersion: true,
+    mergesReplicas: true,
     // A list queues their controller already.
     enqueueOn: ['created', 'changed', 'deleted'],
     observe(pod) {
@@ -58,6 +61,7 @@ export function imageSubscriptions(settings: ReportSettings, view: ClusterView):
   const singlePods: Subscription<Pod> = {
     id: `pods ${forKinds}`,
     resource: PODS,
+    outlined: true,
     observe(pod) {
       if ((claimedController(pod) && labelHintOf(pod)) || !isCovered(pod)) return undefined;
       const fingerprint = [[...declaredImages(pod)], startedContainers(pod), pod.metadata.labels];
