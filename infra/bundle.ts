@@ -1,9 +1,10 @@
-import { readFile, rm, writeFile } from 'node:fs/promises';
+import { rm, writeFile } from 'node:fs/promises';
 import { isBuiltin } from 'node:module';
 import { join } from 'node:path';
 import { type BuildOptions, build, type Metafile, type Plugin } from 'esbuild';
 import { pageScript } from '../lib/apps/cli/report/page/script.ts';
 import { licencesOf } from './licences.ts';
+import { lighterSdk } from './lighter-sdk.ts';
 import { oneFirstChunk } from './one-first-chunk.ts';
 
 export const ROOT: string = join(import.meta.dirname, '..');
@@ -19,8 +20,8 @@ const requireBuiltins: Plugin = {
     esbuild.onResolve({ filter: /^[a-z][\w:/]*$/ }, ({ path, kind }) =>
       kind === 'import-statement' && isBuiltin(path) ? { path, namespace } : undefined,
     );
-    // esbuild copies a module's own properties, which runs the lazy ones of these two. It leaves inherited ones alone.
-    esbuild.onLoad({ filter: /^(node:)?(util|crypto)$/, namespace }, ({ path }) => ({
+    // esbuild copies a module's own properties, which runs the lazy ones of these. It leaves inherited ones alone.
+    esbuild.onLoad({ filter: /^(node:)?(util|crypto|buffer|process)$/, namespace }, ({ path }) => ({
       contents: `module.exports = Object.create(require('${path}'));`,
     }));
     esbuild.onLoad({ filter: /./, namespace }, ({ path }) => ({ contents: `module.exports = require('${path}');` }));
@@ -42,16 +43,6 @@ const onlyMetricTypes: Plugin = {
       contents: ['Registry', 'Counter', 'Gauge', 'Histogram']
         .map((name) => `export { default as ${name} } from './lib/${name.toLowerCase()}.js';`)
         .join('\n'),
-    }));
-  },
-};
-
-/** The SSM client registers some 140 classes of error as it loads. An error with no class keeps its name and message. */
-const onlyUsedSsmErrors: Plugin = {
-  name: 'only-used-ssm-errors',
-  setup(esbuild) {
-    esbuild.onLoad({ filter: /[\\/]client-ssm[\\/]dist-es[\\/]schemas[\\/]schemas_0\.js$/ }, async ({ path }) => ({
-      contents: (await readFile(path, 'utf8')).replace(/^n0_registry\.registerError\((?!ParameterNotFound\$).*$/gm, ''),
     }));
   },
 };
@@ -107,7 +98,7 @@ export async function bundle(entry: string, outdir: string): Promise<void> {
     },
     // It has a native module, so the package depends on it. No function imports it.
     external: ['@duckdb/node-api'],
-    plugins: [requireBuiltins, onlyMetricTypes, onlyUsedSsmErrors, builtPageScript(inPage)],
+    plugins: [requireBuiltins, onlyMetricTypes, lighterSdk, builtPageScript(inPage)],
     metafile: true,
     logLevel: 'warning',
   } satisfies BuildOptions;

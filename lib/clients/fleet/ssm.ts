@@ -8,7 +8,7 @@ import type { Fleet, MemberCluster } from './fleet.ts';
 import { endpointOf } from './identity.ts';
 import { entryName, Parameters, SETTINGS_NAME } from './parameters.ts';
 import { type Relays, throughRelay } from './relayed.ts';
-import { type FleetSettings, fleetSettingsSchema } from './settings.ts';
+import type { FleetSettings } from './settings.ts';
 
 /** Parameter Store allows an account 40 reads a second, and every warm function reads each cluster that it meets. */
 const ENTRY_TTL_MS = 5 * 60_000;
@@ -24,7 +24,11 @@ export function ssmFleet(client: SSMClient, path: string, functionRoleIds: reado
   const names = new LRUCache<string, string[]>({ ...shortLived, fetchMethod: () => parameters.clusters() });
   const settings = new LRUCache<string, FleetSettings>({
     ...shortLived,
-    fetchMethod: async (name) => (await parameters.read(name, fleetSettingsSchema)) ?? fleetSettingsSchema.parse({}),
+    async fetchMethod(name) {
+      // Most functions never read them, and the schema is slow to build.
+      const { fleetSettingsSchema } = await import('./settings.ts');
+      return (await parameters.read(name, fleetSettingsSchema)) ?? fleetSettingsSchema.parse({});
+    },
   });
   // A missing entry is never cached, because a new cluster's first messages arrive seconds after its entry is written.
   const entries = new LRUCache<string, Entry>({

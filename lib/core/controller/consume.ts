@@ -11,6 +11,7 @@ import { type Accepted, type Ack, authorize } from './authorize.ts';
 import { ClusterContext } from './cluster-context.ts';
 import type { Controller } from './controller.ts';
 import { type Deadline, deadlineOf } from './deadline.ts';
+import { featureOf } from './feature-spec.ts';
 import { handleOrPark } from './handle-or-park.ts';
 import { done } from './result.ts';
 import { type KeyResult, keyId, runKeys } from './run-keys.ts';
@@ -40,6 +41,8 @@ async function consumeBatch<K extends Key>(
   const runtime = { ...invocation.runtime, log: invocation.runtime.log.with({ requestId: invocation.awsRequestId }) };
   using deadline = deadlineOf(invocation);
 
+  // They are read beside the clusters' entries, and not after them. A failure is met again where they are needed.
+  if (featureOf(runtime.features, queue.name)) runtime.fleet.pauses?.().catch(() => undefined);
   const authorized = await Promise.all(event.Records.map((record) => authorize(record, queue, runtime)));
   const acks = new Map<SQSRecord, Ack[]>();
   for (const entry of authorized) if (entry.type === 'rejected') acks.set(entry.record, [entry.ack]);

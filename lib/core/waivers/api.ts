@@ -1,5 +1,9 @@
 import type { Condition } from '../../clients/kube/conditions.ts';
 import type { KubeObject, Resource } from '../../clients/kube/objects.ts';
+import { SETTINGS_CONFIG_MAP } from '../settings/settings.ts';
+
+/** A Waiver here holds for its whole cluster. */
+export const HOME_NAMESPACE: string = SETTINGS_CONFIG_MAP.namespace;
 
 export const WAIVERS: Resource = {
   group: 'ashore.dev',

@@ -4,8 +4,7 @@ import { coversNamespace, namespaceFilter } from '../../base/namespace-filter.ts
 import type { ClusterView } from '../informer/subscription.ts';
 import { mode, type Section } from '../settings/section.ts';
 import type { Settings } from '../settings/settings.ts';
-import { WAIVERS } from './api.ts';
-import { HOME_NAMESPACE } from './spec.ts';
+import { HOME_NAMESPACE, WAIVERS } from './api.ts';
 
 const schema = z.strictObject({
   mode,

@@ -7,13 +7,10 @@ import { parseInstant } from '../../base/instant.ts';
 import { choice } from '../../base/schema.ts';
 import { clip } from '../../base/text.ts';
 import { describeRef } from '../../clients/kube/objects.ts';
-import { SETTINGS_CONFIG_MAP } from '../settings/settings.ts';
+import { HOME_NAMESPACE } from './api.ts';
 import { parsePurl } from './purl.ts';
 import { imageMatcher } from './scope.ts';
 import { JUSTIFICATIONS, type Waiver } from './waiver.ts';
-
-/** A Waiver here holds for its whole cluster. */
-export const HOME_NAMESPACE: string = SETTINGS_CONFIG_MAP.namespace;
 
 const MAX_ITEMS = 1000;
 const MAX_REASON_LENGTH = 1000;

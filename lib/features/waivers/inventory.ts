@@ -1,6 +1,7 @@
 import { describeRef } from '../../clients/kube/objects.ts';
 import type { Part } from '../../core/findings/inventory.ts';
-import { type Assessed, assessCluster, inForce } from '../../core/waivers/read.ts';
+import type { Assessed } from '../../core/waivers/assess.ts';
+import { assessCluster, inForce } from '../../core/waivers/read.ts';
 import { waiverSection, whyNoneHolds } from '../../core/waivers/settings.ts';
 import type { Waiver } from '../../core/waivers/waiver.ts';
 

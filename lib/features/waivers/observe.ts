@@ -5,8 +5,9 @@ import { replaceConditions } from '../../clients/kube/conditions.ts';
 import { storePath } from '../../clients/store/store.ts';
 import type { ReconcileContext } from '../../core/controller/cluster-context.ts';
 import type { WaiverObject } from '../../core/waivers/api.ts';
+import type { Assessed } from '../../core/waivers/assess.ts';
 import { type FleetSet, readFleetSet } from '../../core/waivers/fleet-set.ts';
-import { type Assessed, assessCluster, inForce } from '../../core/waivers/read.ts';
+import { assessCluster, inForce } from '../../core/waivers/read.ts';
 import type { WaiverSettings } from '../../core/waivers/settings.ts';
 import { hasExpired } from '../../core/waivers/waiver.ts';
 

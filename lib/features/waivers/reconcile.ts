@@ -4,11 +4,10 @@ import type { ReconcileContext } from '../../core/controller/cluster-context.ts'
 import { type Controller, featureController } from '../../core/controller/controller.ts';
 import { done, type Result, recheckAt } from '../../core/controller/result.ts';
 import { auditConfigsQueue } from '../../core/reports/audits/queues.ts';
-import { WAIVERS } from '../../core/waivers/api.ts';
+import { HOME_NAMESPACE, WAIVERS } from '../../core/waivers/api.ts';
 import { EXPIRY_MARGIN_MS } from '../../core/waivers/expiry.ts';
 import { syncWaiversQueue, type WaiverKey } from '../../core/waivers/queue.ts';
 import { allowsNamespace, type WaiverSettings, waiverSection } from '../../core/waivers/settings.ts';
-import { HOME_NAMESPACE } from '../../core/waivers/spec.ts';
 import { observe, recordSynced } from './observe.ts';
 import { rejudge } from './rejudge.ts';
 
