@@ -5,7 +5,8 @@ import type { NamespaceFilter } from '../../base/namespace-filter.ts';
 import type { KubeObject } from '../../clients/kube/objects.ts';
 import type { ClusterContext } from '../../core/controller/cluster-context.ts';
 import { nameOf } from '../../core/findings/check-rows.ts';
-import { clipField, type Part, requireGranted, rowsIn } from '../../core/findings/inventory.ts';
+import { type Asked, clipField, type Part, requireGranted, rowsIn } from '../../core/findings/inventory.ts';
+import type { FailureRow } from '../../core/findings/inventory-rows.ts';
 import type { Section } from '../../core/settings/section.ts';
 import { readFleetSet } from '../../core/waivers/fleet-set.ts';
 import { Waivers } from '../../core/waivers/waivers.ts';
@@ -37,22 +38,15 @@ export interface StoredAudits {
 
 const LOST: AuditGap = { reason: 'ObjectChanged', message: 'its report changed while it was being read' };
 const EVERYWHERE: NamespaceFilter = { include: [], exclude: [] };
+const EVERYTHING: Asked = { namespaces: EVERYWHERE, check: '*' };
 
 async function readPart<Row>(
   part: Part<Row>,
   clusterContext: ClusterContext,
-  see?: (object: KubeObject) => void,
 ): Promise<{ readonly rows: readonly Row[]; readonly note?: string | undefined }> {
-  const reading = await part(clusterContext, { namespaces: EVERYWHERE, check: '*' });
+  const reading = await part(clusterContext, EVERYTHING);
   if ('rows' in reading) return reading;
-  const rowsOf = (objects: readonly KubeObject[]): ReturnType<typeof reading.rowsOf> => {
-    for (const object of objects) see?.(object);
-    return reading.rowsOf(objects);
-  };
-  return {
-    rows: await Array.fromAsync(rowsIn(clusterContext.kube('off'), { ...reading, rowsOf })),
-    note: reading.note,
-  };
+  return { rows: await Array.fromAsync(rowsIn(clusterContext.kube('off'), reading)), note: reading.note };
 }
 
 /** A part that fails is left out, and stops no other. */
@@ -83,25 +77,31 @@ export async function readCluster(clusterContext: ClusterContext): Promise<Readi
     };
   }
 
-  const images = await attempt('containers', scanSection, readImages);
-  const audits = await attempt('audits', auditSection, () => readAudits(clusterContext));
-  const exceptions = (
-    await attempt('exceptions', exceptionSection, () => readPart(exceptionsWithReach, clusterContext))
-  )?.rows;
+  // Lambda charges for the time that a function waits, so the parts wait together.
+  const [images, audits, exceptions] = await Promise.all([
+    attempt('containers', scanSection, readImages),
+    attempt('audits', auditSection, () => readAudits(clusterContext)),
+    attempt('exceptions', exceptionSection, async () => (await readPart(exceptionsWithReach, clusterContext)).rows),
+  ]);
   const expirable = images &&
     exceptions && { own: images.ownWaivers, fleet: images.waiverNote ? [] : fleetSet.waivers, exceptions };
   const expiring = expirable && expiringOf(member.name, expirable, startedAt);
-  return { startedAt, problems, images, audits, exceptions, expiring };
+  return { startedAt, problems: problems.sort(), images, audits, exceptions, expiring };
 }
 
 async function readAudits(clusterContext: ClusterContext): Promise<AuditReading> {
-  // Coverage is read first. If it were read last, a report that came in between would make its object look clean.
-  const evidence = await readEvidence(clusterContext, EVERYWHERE, 'all');
-  const counts = new Map<string, number>();
-  const { rows, note } = await readPart(failures, clusterContext, ({ metadata: { namespace = '' } }) =>
-    counts.set(namespace, (counts.get(namespace) ?? 0) + 1),
-  );
-  // So would a report that was deleted in between.
+  const { note, resources, pageSize: limit, rowsOf } = await failures(clusterContext, EVERYTHING);
+  const [rows, counts] = [[] as FailureRow[], new Map<string, number>()];
+  async function onPage(reports: readonly KubeObject[]): Promise<void> {
+    for (const { metadata } of reports)
+      counts.set(metadata.namespace ?? '', (counts.get(metadata.namespace ?? '') ?? 0) + 1);
+    for (const row of await rowsOf(reports)) rows.push(row);
+  }
+  // Coverage and failures come from one list of the reports, so none can come or go in between.
+  const evidence = await readEvidence(clusterContext, EVERYWHERE, 'all', onPage);
+  for (const resource of 'unaudited' in evidence ? resources : [])
+    for await (const page of clusterContext.kube('off').pages(resource, { limit })) await onPage(page);
+  // Which assessment reports are superseded is read apart, and may have changed meanwhile.
   const failing = new Set(rows.map(nameOf));
   const { kinds, objects: all } = 'unaudited' in evidence ? { kinds: [], objects: [] } : evidence;
   const objects = all.map((each) =>

@@ -96,6 +96,19 @@ export class KubeReader {
     return end.resourceVersion;
   }
 
+  /** Every object, with one page in memory at a time. No request is open while the caller works on a page. */
+  async *pages<T extends KubeObject = KubeObject>(
+    resource: Resource,
+    options: PageOptions,
+  ): AsyncGenerator<readonly T[]> {
+    let next: string | undefined;
+    do {
+      const page = await this.page<T>(resource, { ...options, continue: next });
+      yield page.items;
+      next = page.continue;
+    } while (next);
+  }
+
   /** One page, for work that checkpoints. An expired continue token is an `ApiError` with status 410. */
   async page<T extends KubeObject = KubeObject>(resource: Resource, options: PageOptions = {}): Promise<Page<T>> {
     const items: T[] = [];

@@ -40,14 +40,8 @@ export interface Reading<Row> extends Pick<ListScope, 'outlined'> {
 /** The rows of the whole cluster, with one page of objects in memory at a time. */
 export async function* rowsIn<Row>(kube: KubeReader, reading: Reading<Row>): AsyncGenerator<Row> {
   const { resources, pageSize: limit, outlined, rowsOf } = reading;
-  for (const resource of resources) {
-    let next: string | undefined;
-    do {
-      const page = await kube.page(resource, { limit, outlined, continue: next });
-      yield* await rowsOf(page.items);
-      next = page.continue;
-    } while (next);
-  }
+  for (const resource of resources)
+    for await (const page of kube.pages(resource, { limit, outlined })) yield* await rowsOf(page);
 }
 
 const MAX_TEXT_LENGTH = 500;

@@ -1,11 +1,17 @@
 import { remember } from '../../base/collections.ts';
 import { ignoreStatus } from '../../clients/kube/errors.ts';
-import { controllerOf, groupOf, type KubeObject } from '../../clients/kube/objects.ts';
+import { controllerOf, groupOf, type KubeObject, type Resource } from '../../clients/kube/objects.ts';
 import type { Pod } from '../../clients/kube/outlines.ts';
 import type { KubeReader } from '../../clients/kube/reader.ts';
 import { PODS } from '../../clients/kube/resources.ts';
 import { summarisePod } from './pod.ts';
-import { isWorkloadKind, type WorkloadRef, type WorkloadSettings, workloadId } from './workloads.ts';
+import {
+  isWorkloadKind,
+  WORKLOAD_RESOURCES,
+  type WorkloadRef,
+  type WorkloadSettings,
+  workloadId,
+} from './workloads.ts';
 
 const MAX_CHAIN_LENGTH = 16;
 /** From this many of one kind, a list is cheaper than a read of each, even if it has several times as many. */
@@ -38,8 +44,7 @@ export class Owners {
         const pod = await this.#kube.get<Pod>(PODS, place);
         return pod && summarisePod(pod);
       }
-      const resource =
-        isWorkloadKind(this.#settings, group, kind) && (await this.#kube.discovery.preferred(group, kind));
+      const resource = isWorkloadKind(this.#settings, group, kind) && (await this.#resourceOf(group, kind));
       return resource ? this.#kube.get(resource, place) : undefined;
     });
   }
@@ -54,7 +59,7 @@ export class Owners {
     );
     for (const same of Map.groupBy(unknown, ({ group, kind }) => `${kind}.${group}`).values()) {
       const [{ group, kind }, names] = [same[0] as WorkloadRef, new Set(same.map(({ name }) => name))];
-      const resource = names.size >= MANY && (await this.#kube.discovery.preferred(group, kind));
+      const resource = names.size >= MANY && (await this.#resourceOf(group, kind));
       if (!resource) continue;
       const scope = { namespace: this.#namespace, limit: names.size * LISTED_PER_WANTED, outlined: true };
       const page = await ignoreStatus([403], this.#kube.page(resource, scope));
@@ -67,6 +72,12 @@ export class Owners {
   preloadControllersOf(objects: readonly KubeObject[]): Promise<void> {
     const owners = objects.flatMap((object) => controllerOf(object) ?? []);
     return this.preload(owners.map(({ apiVersion, kind, name }) => ({ group: groupOf(apiVersion), kind, name })));
+  }
+
+  /** Every cluster serves the built-in kinds, so only the others cost requests for discovery. */
+  async #resourceOf(group: string, kind: string): Promise<Resource | undefined> {
+    const builtIn = WORKLOAD_RESOURCES.find((each) => each.group === group && each.kind === kind);
+    return builtIn ?? this.#kube.discovery.preferred(group, kind);
   }
 
   /** Caches an object that came from a list, to save reading it again. */

@@ -35,7 +35,11 @@ export async function auditStateOf(
   const note = await whyUnaudited(clusterContext);
   if (note) return { note, kinds: [], ignoredChecks: [], objects: [], problems: [] };
   const { ignoredChecks, kinds } = (await clusterContext.settings()).of(auditSection);
-  const [all, problems] = await Promise.all([readObjects(), policyProblems(clusterContext)]);
+  // A failure on single objects is among the gaps, where the namespace filter applies to it.
+  const [all, problems] = await Promise.all([
+    readObjects(),
+    policyProblems(clusterContext, { ofSingleObjects: false }),
+  ]);
   const subjectOf = withOwners && (await subjectFinder(clusterContext, { needsWorkloads: false, isFiltered }));
   const objects = await pLimit(IN_FLIGHT).map(all, async ({ findings: _, ...object }) =>
     subjectOf ? { ...object, owner: (await subjectOf(object)).owner } : object,
@@ -44,10 +48,7 @@ export async function auditStateOf(
     kinds,
     ignoredChecks,
     objects,
-    // A failure on single objects is among the gaps, where the namespace filter applies to it.
-    problems: problems.flatMap(({ isFailure, message, objects }) =>
-      isFailure && objects === undefined ? clipField(message) : [],
-    ),
+    problems: problems.flatMap(({ isFailure, message }) => (isFailure ? clipField(message) : [])),
   };
 }
 

@@ -7,7 +7,7 @@ import type { ClusterContext } from '../../core/controller/cluster-context.ts';
 import { checkMatcher } from '../../core/findings/check-id.ts';
 import { checkRowsOf, nameOf } from '../../core/findings/check-rows.ts';
 import { SEVERITIES, type Severity } from '../../core/findings/findings.ts';
-import { type Asked, clipField, type Part } from '../../core/findings/inventory.ts';
+import { type Asked, clipField, type Part, type Reading } from '../../core/findings/inventory.ts';
 import type { CheckRow, FailureRow } from '../../core/findings/inventory-rows.ts';
 import { isOwnedBy } from '../../core/findings/ownership.ts';
 import { type AuditCheck, type AuditReport, auditedBy } from '../../core/reports/audits/api.ts';
@@ -36,9 +36,11 @@ export const checks: Part<CheckRow> = async (clusterContext, { owners }) => {
   };
 };
 
-/** Takes any spelling of an id, and `*` for anything. */
-/** Each object that fails the check which is asked for. */
-export const failures: Part<FailureRow> = async (clusterContext, { check = '', owners }) => {
+/** Each object that fails the check which is asked for. It takes any spelling of an id, and `*` for anything. */
+export async function failures(
+  clusterContext: ClusterContext,
+  { check = '', owners }: Asked,
+): Promise<Reading<FailureRow>> {
   const failuresIn = await failureReader(clusterContext, { owners, needsWorkloads: true });
   return {
     resources: await auditReportKinds(clusterContext),
@@ -46,7 +48,7 @@ export const failures: Part<FailureRow> = async (clusterContext, { check = '', o
     note: await whyUnaudited(clusterContext).catch(messageOf),
     rowsOf: (reports) => failuresIn(reports, checkMatcher(check)),
   };
-};
+}
 
 /** Checks are judged here, so that a report which is behind its waivers misleads nobody. */
 async function failureReader(

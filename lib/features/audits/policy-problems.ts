@@ -26,7 +26,10 @@ export interface PolicyProblem {
 const MAX_FAILURES = 10;
 
 /** Why a cluster's custom policies find less than their text says. It only reads, and runs no Rego. */
-export async function policyProblems(clusterContext: ClusterContext): Promise<PolicyProblem[]> {
+export async function policyProblems(
+  clusterContext: ClusterContext,
+  { ofSingleObjects = true } = {},
+): Promise<PolicyProblem[]> {
   const context = await clusterContext.forFeature(auditSection);
   const { kube, settings } = context;
   const resources = settings.mode === 'off' ? [] : await auditReportKinds(clusterContext);
@@ -35,7 +38,7 @@ export async function policyProblems(clusterContext: ClusterContext): Promise<Po
   const fix = `correct the ConfigMap ${describeRef(settings.policiesConfigMap)}`;
 
   const failed: KubeObject[] = [];
-  for (const resource of resources)
+  for (const resource of ofSingleObjects ? resources : [])
     for await (const report of kube.list(resource, { labelSelector: POLICY_FAILURE, metadataOnly: true }))
       failed.push(report);
   const problems = failuresOf(

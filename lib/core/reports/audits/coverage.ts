@@ -53,7 +53,12 @@ export interface ObjectAudit<Finding = never> extends Pick<ObjectKey, 'kind' | '
   readonly findings: readonly Finding[];
 }
 
-type FindingsIn<Finding> = (report: AuditReport) => readonly Finding[];
+/** For a caller that needs the reports whole. */
+export interface ReportReader<Finding> {
+  findingsIn(report: AuditReport): readonly Finding[];
+  /** It gets every report, also one that is stale or describes no object. */
+  onPage?: ((reports: readonly AuditReport[]) => Promise<void>) | undefined;
+}
 
 interface Subject {
   readonly key: ObjectKey;
@@ -85,12 +90,12 @@ const REPORT_COUNT = `count/${CONFIG_AUDIT_REPORTS.plural}.${CONFIG_AUDIT_REPORT
 
 /**
  * Each object that should have a report, and what keeps that report from being current. It only reads. Without
- * `findingsIn`, it reads only the reports' metadata.
+ * a `reader`, it reads only the reports' metadata.
  */
 export async function auditCoverage<Finding = never>(
   clusterContext: ClusterContext,
   namespaces: NamespaceFilter,
-  findingsIn?: FindingsIn<Finding>,
+  reader?: ReportReader<Finding>,
 ): Promise<ObjectAudit<Finding>[]> {
   const context = await clusterContext.forFeature(auditSection);
   const { kube, settings } = context;
@@ -118,7 +123,7 @@ export async function auditCoverage<Finding = never>(
       };
     },
   });
-  const reports = await readReports(context, custom, served, { namespace, findingsIn });
+  const reports = await readReports(context, custom, served, { namespace, reader });
   const quotas = await fullQuotas(kube, namespace);
 
   function auditOf(subject: Subject): Pick<ObjectAudit<Finding>, 'gap' | 'findings'> {
@@ -200,21 +205,22 @@ async function readReports<Finding>(
   { kube, settings }: AuditContext,
   custom: CustomRego,
   resources: readonly Resource[],
-  { namespace, findingsIn }: { namespace: string | undefined; findingsIn: FindingsIn<Finding> | undefined },
+  { namespace, reader }: { namespace: string | undefined; reader: ReportReader<Finding> | undefined },
 ): Promise<Map<string, Found<Finding>>> {
   const clusterVersion = await clusterVersionFor(kube, custom);
   const current = new Set<string>();
   const checked = new Set<string>();
   const reports = new Map<string, Found<Finding>>();
   for (const resource of resources.filter(({ namespaced }) => namespaced || namespace === undefined)) {
-    for await (const report of kube.list<AuditReport>(resource, { namespace, metadataOnly: !findingsIn })) {
+    for await (const report of listReports(kube, resource, namespace, reader)) {
       const about = subjectKey(report);
       const { [CONFIG_HASH_LABEL]: hash = '', [SPEC_HASH_LABEL]: specHash } = report.metadata.labels ?? {};
       if (about && hash && !current.has(hash) && !checked.has(hash)) {
         checked.add(hash);
         const labelSelector = `${CONFIG_HASH_LABEL}=${hash}`;
-        const { items } = await kube.page<AuditReport>(resource, { namespace, labelSelector, limit: 1 });
-        const hashes = configHashes(custom, settings, items[0]?.report?.scanner?.version ?? '', clusterVersion);
+        const scope = { namespace, labelSelector, limit: 1 };
+        const [whole] = reader ? [report] : (await kube.page<AuditReport>(resource, scope)).items;
+        const hashes = configHashes(custom, settings, whole?.report?.scanner?.version ?? '', clusterVersion);
         for (const each of Object.values(hashes)) current.add(each);
       }
       const failure = policyFailureOf(report)?.message;
@@ -224,11 +230,27 @@ async function readReports<Finding>(
         ...found,
         isPartial: isPartial(report),
         supersedes: supersedes(report),
-        findings: findingsIn?.(report) ?? [],
+        findings: reader?.findingsIn(report) ?? [],
       });
     }
   }
   return reports;
+}
+
+/** A whole report may be a megabyte. */
+const WHOLE_PER_PAGE = 100;
+
+async function* listReports(
+  kube: KubeReader,
+  resource: Resource,
+  namespace: string | undefined,
+  reader: ReportReader<unknown> | undefined,
+): AsyncGenerator<AuditReport, unknown> {
+  if (!reader?.onPage) return yield* kube.list<AuditReport>(resource, { namespace, metadataOnly: !reader });
+  for await (const page of kube.pages<AuditReport>(resource, { namespace, limit: WHOLE_PER_PAGE })) {
+    await reader.onPage(page);
+    yield* page;
+  }
 }
 
 /** By namespace: the sentence about a quota that refuses new reports there. */

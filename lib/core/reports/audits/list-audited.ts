@@ -12,7 +12,7 @@ import {
   podsLeft,
   summariseController,
 } from './controllers.ts';
-import { DEPLOYMENTS, KINDS, PODS, REPLICA_SETS } from './kinds.ts';
+import { type AuditedKind, DEPLOYMENTS, KINDS, PODS, REPLICA_SETS, WORKLOADS } from './kinds.ts';
 import type { AuditSettings } from './settings.ts';
 
 export interface ListAuditedOptions<T> {
@@ -26,6 +26,8 @@ export interface ListAuditedOptions<T> {
 
 /** `KINDS` has each controller before what it makes, except for pods. */
 const CONTROLLERS_FIRST = [...KINDS.filter((resource) => resource !== PODS), PODS];
+const OTHERS_AT_ONCE = 4;
+
 /** Up to this many pods, a request for each is cheaper than one for every pod of the cluster. */
 const FEW_PODS = 50;
 
@@ -36,19 +38,19 @@ export async function listAudited<T>(kube: KubeReader, options: ListAuditedOptio
   const deployments = new Map<string | undefined, KubeObject>();
   const controllers = new Map<string, Controller>();
   const superseded = new Map<string, T>();
-  const found: T[] = [];
+  const byKind = new Map(CONTROLLERS_FIRST.map((resource) => [resource, [] as T[]]));
   function controllerOf(object: KubeObject): Controller | undefined {
     const owner = claimedController(object);
     return owner && controllers.get(`${owner.kind}/${object.metadata.namespace}/${owner.name}`);
   }
 
-  for (const resource of CONTROLLERS_FIRST) {
+  async function read(resource: AuditedKind): Promise<void> {
     const { kind, namespaced } = resource;
     const isOwn = isWanted(kind) && (namespaced || namespace === undefined);
     const selectsPods = POD_CONTROLLERS.includes(kind) && isWanted(PODS.kind);
     const isController = selectsPods || (kind === 'CronJob' && isWanted('Job'));
     const hasRevisions = resource === DEPLOYMENTS && isWanted(REPLICA_SETS.kind);
-    if (!isOwn && !isController && !hasRevisions) continue;
+    if (!isOwn && !isController && !hasRevisions) return;
 
     const outlined = options.metadataOnly || !isOwn;
     const objects =
@@ -63,11 +65,19 @@ export async function listAudited<T>(kube: KubeReader, options: ListAuditedOptio
 
       const controller = controllerOf(object);
       const deployment = deployments.get(deploymentOf(object)?.uid);
-      if (isAudited(settings, object, { controller, deployment })) found.push(summarise(object, deployment));
+      if (isAudited(settings, object, { controller, deployment }))
+        byKind.get(resource)?.push(summarise(object, deployment));
       else if (isAudited(settings, object, { controller, deployment, podsEndAt: Infinity }))
         superseded.set(metadata.uid, summarise(object, deployment));
     }
   }
+
+  async function readWorkloads(): Promise<void> {
+    for (const resource of CONTROLLERS_FIRST) if (WORKLOADS.includes(resource)) await read(resource);
+  }
+  const others = KINDS.filter((resource) => !WORKLOADS.includes(resource));
+  await Promise.all([readWorkloads(), pLimit(OTHERS_AT_ONCE).map(others, read)]);
+  const found = [...byKind.values()].flat();
   if (superseded.size === 0) return found;
   const left = await podsLeft(kube, namespace);
   return [...found, ...superseded.entries().flatMap(([uid, summary]) => (left.has(uid) ? [summary] : []))];

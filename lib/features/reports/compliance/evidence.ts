@@ -6,7 +6,12 @@ import { canonicalCheckId } from '../../../core/findings/check-id.ts';
 import type { Waived } from '../../../core/findings/findings.ts';
 import { clipField } from '../../../core/findings/inventory.ts';
 import type { AuditCheck, AuditReport } from '../../../core/reports/audits/api.ts';
-import { auditCoverage, expectedPolicies, type ObjectAudit } from '../../../core/reports/audits/coverage.ts';
+import {
+  auditCoverage,
+  expectedPolicies,
+  type ObjectAudit,
+  type ReportReader,
+} from '../../../core/reports/audits/coverage.ts';
 import { whyUnaudited } from '../../../core/reports/audits/read-routing.ts';
 import { auditSection } from '../../../core/reports/audits/settings.ts';
 import { allChecksOf, waiverNow } from '../../../core/reports/audits/waived-checks.ts';
@@ -41,6 +46,7 @@ export async function readEvidence(
   clusterContext: ClusterContext,
   namespaces: NamespaceFilter,
   checks: readonly string[] | 'all',
+  onPage?: ReportReader<AuditFinding>['onPage'],
 ): Promise<Evidence> {
   if (await clusterContext.isStopped(auditSection)) return { unaudited: 'The audits settings are invalid.' };
   const unaudited = await whyUnaudited(clusterContext);
@@ -63,7 +69,7 @@ export async function readEvidence(
   const { kinds, ignoredChecks } = context.settings;
   const { policies } = await expectedPolicies(context);
   const waivers = await readWaivers(clusterContext);
-  const objects = (await auditCoverage(clusterContext, namespaces, findingsIn)).map((object) =>
+  const objects = (await auditCoverage(clusterContext, namespaces, { findingsIn, onPage })).map((object) =>
     judged(object, waivers),
   );
   const customChecks = policies.flatMap((policy) => {
