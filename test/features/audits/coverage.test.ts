@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { afterEach, beforeAll, expect, it } from 'vitest';
 import { TrivyError } from '../../../lib/clients/trivy/trivy.ts';
 import { ClusterContext } from '../../../lib/core/controller/cluster-context.ts';
-import { auditCoverage } from '../../../lib/features/audits/index.ts';
+import { auditCoverage, CONFIG_AUDIT_REPORTS } from '../../../lib/features/audits/index.ts';
 import { ashoreJson } from '../../apps/cli/operate/fixtures.ts';
 import { ashore, fleetFlags, startAshore, startHost, tempFile } from '../../rig/ashore.ts';
 import { startCluster } from '../../rig/cluster.ts';
@@ -202,6 +202,28 @@ it("keeps an old ReplicaSet's report for as long as one of its pods may run", as
   await cluster.delete(serving);
   await queues.send(timers);
   await expect.poll(() => namesIn(cluster, 'stuck')).toEqual(['replicaset-api-3']);
+});
+
+it('counts every pod that stands alone, also when they are too many to read one by one', async () => {
+  const names = Array.from({ length: 60 }, (_, at) => `alone-${at}`);
+  await Promise.all(names.map((name) => cluster.apply(pod('many', name))));
+  host = await startHost([cluster], { config: auditsIn('many', { kinds: ['Pod'] }) });
+
+  expect(await coverageOf('many')).toEqual(
+    Object.fromEntries(names.map((name) => [`Pod ${name}`, 'it has no report'])),
+  );
+});
+
+it('audits a pod again when a field changes that its outline leaves out', async () => {
+  const made = await cluster.apply(pod('edited', 'alone'));
+  host = await startAshore([cluster], { config: auditsIn('edited', { kinds: ['Pod'] }) });
+  await expect.poll(() => coverageOf('edited')).toEqual({ 'Pod alone': 'current' });
+  const [before] = await cluster.list(CONFIG_AUDIT_REPORTS, 'edited');
+
+  await cluster.patch(made, { spec: { activeDeadlineSeconds: 600 } });
+
+  await expect.poll(() => coverageOf('edited')).toEqual({ 'Pod alone': 'current' });
+  expect((await cluster.refresh(before)).metadata.labels).not.toEqual(before.metadata.labels);
 });
 
 it('names the cause of each gap', async () => {
