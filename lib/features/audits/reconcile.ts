@@ -64,11 +64,6 @@ export const auditConfigs: Controller<ObjectKey> = featureController({
     );
     if (keys.length === 0) return async () => done;
 
-    // A function that has just started runs Trivy to learn its version, and reads the cluster meanwhile. A read that
-    // fails is awaited later.
-    const observer = new Observer(context, routing, keys);
-    const observed = new Map(keys.map((key) => [key, observer.observe(key)]));
-    void Promise.allSettled(observed.values());
     const [policyState, trivyVersion] = await Promise.all([
       validatedPolicyState(context, recorded),
       runtime.trivy.version(signal),
@@ -83,10 +78,11 @@ export const auditConfigs: Controller<ObjectKey> = featureController({
 
     if (mayBeAssessed) await rememberKinds(context, policyState, routing);
 
+    const observer = new Observer(context, routing, keys);
     const waivers = await readWaivers(clusterContext);
     const limit = pLimit(IN_FLIGHT);
     async function planFor(key: ObjectKey): Promise<{ seen: Observed; plan: Plan }> {
-      const seen = await (observed.get(key) as Promise<Observed>);
+      const seen = await observer.observe(key);
       const plan = planAudit(seen, rules);
       const reports = plan.type === 'nothing' ? await limit(rejudgedReports, context, seen, routing, waivers) : [];
       return { seen, plan: reports.length > 0 ? { type: 'rejudge', reports } : plan };
