@@ -40,13 +40,10 @@ export function protobufList(body: Buffer, copyOf) {
   const first = (encoded: Buffer) => fieldsOf(encoded)[0].value;
   return {
     items: items.map((original) => ({ name: `${first(first(original))}`, original, copy: copier(original, copyOf) })),
-    encode(encoded: Buffer[], next: string) {
+    encode(makers, next: string) {
       // Of two values for one field, the later counts.
       const end = field(1, Buffer.concat([metadata, field(3, Buffer.from(next))]));
-      return Buffer.concat([
-        Buffer.from('k8s\0'),
-        field(2, Buffer.concat([end, ...encoded.map((item) => field(2, item))])),
-      ]);
+      return [Buffer.from('k8s\0'), field(2, Buffer.concat([end, ...makers.map((make) => field(2, make()))]))];
     },
   };
 }

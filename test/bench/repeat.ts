@@ -1,4 +1,5 @@
 import { buffer } from 'node:stream/consumers';
+import { pipeline } from 'node:stream/promises';
 import { remember } from '../../lib/base/collections.ts';
 import { isProtobuf } from '../../lib/clients/kube/protobuf-stream.ts';
 import { startProxy } from '../rig/proxy.ts';
@@ -30,10 +31,7 @@ export async function withCopies(
     );
     const from = Number(query.get('continue'));
     const to = from + Number(query.get('limit'));
-    return encode(
-      all.slice(from, to).map((make) => make()),
-      to < all.length ? `${to}` : '',
-    );
+    return encode(all.slice(from, to), to < all.length ? `${to}` : '');
   }
 
   const proxy = await startProxy(cluster);
@@ -48,7 +46,8 @@ export async function withCopies(
     forward(async (answer) => {
       const body = await buffer(answer);
       response.writeHead(answer.statusCode, { 'content-type': answer.headers['content-type'] });
-      response.end(answer.statusCode === 200 ? page(body, request.url + request.headers.accept, query) : body);
+      const parts = answer.statusCode === 200 ? page(body, request.url + request.headers.accept, query) : [body];
+      await pipeline(parts, response).catch(() => undefined);
     });
   };
   return { ...cluster, server: proxy.server };
@@ -62,7 +61,10 @@ function jsonList(body: Buffer, copyOf) {
       const original = JSON.stringify(item);
       return { name: item.metadata.name, original, copy: (at: number) => copyOf(original, at) };
     }),
-    encode: (texts: string[], next: string) =>
-      `{"metadata":${JSON.stringify({ ...metadata, continue: next })},"items":[${texts.join()}]}`,
+    *encode(makers, next: string) {
+      yield `{"metadata":${JSON.stringify({ ...metadata, continue: next })},"items":[`;
+      for (const [at, make] of makers.entries()) yield (at > 0 ? ',' : '') + make();
+      yield ']}';
+    },
   };
 }

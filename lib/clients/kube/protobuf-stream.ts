@@ -43,7 +43,10 @@ export function openEnvelope(envelope: Uint8Array): Uint8Array {
   return raw;
 }
 
-/** Yields each item's message as it arrives. A list that is cut short throws, and is never taken for a shorter one. */
+/**
+ * Yields each item's message as it arrives, to be decoded before the next is asked for. A list that is cut short throws,
+ * and is never taken for a shorter one.
+ */
 export async function* splitProtobufList(chunks: AsyncIterable<Buffer>): AsyncGenerator<Uint8Array, ListMeta> {
   const stream = new ByteStream(chunks);
   if (!hasMagic(await stream.take(MAGIC.length))) throw new SyntaxError('a list is neither JSON nor protobuf');
@@ -63,7 +66,7 @@ export async function* splitProtobufList(chunks: AsyncIterable<Buffer>): AsyncGe
   return metadata;
 }
 
-/** Yields each event's type, and the message of its object. */
+/** Yields each event's type, and the message of its object, to be decoded before the next is asked for. */
 export async function* splitProtobufWatch(
   chunks: AsyncIterable<Buffer>,
 ): AsyncGenerator<{ readonly type: string; readonly encoded: Uint8Array }> {
@@ -75,10 +78,16 @@ export async function* splitProtobufWatch(
   }
 }
 
+/**
+ * What it returns is valid until its next call, because it reuses one buffer. Buffers lie outside the heap and are freed
+ * late, so one for each chunk would raise the forwarder's peak.
+ */
 class ByteStream {
   taken = 0;
   readonly #chunks: AsyncIterator<Buffer>;
-  #held: Buffer = Buffer.alloc(0);
+  #buffer = Buffer.alloc(0);
+  #start = 0;
+  #end = 0;
 
   constructor(chunks: AsyncIterable<Buffer>) {
     this.#chunks = chunks[Symbol.asyncIterator]();
@@ -86,34 +95,35 @@ class ByteStream {
 
   /** Waits until it holds this many bytes. False if the stream ends first. */
   async fill(count: number): Promise<boolean> {
-    if (this.#held.length >= count) return true;
-    const parts = [this.#held];
-    let length = this.#held.length;
-    while (length < count) {
-      const { value, done } = await this.#chunks.next();
-      if (done) break;
-      parts.push(value);
-      length += value.length;
+    while (this.#end - this.#start < count) {
+      const { value: chunk, done } = await this.#chunks.next();
+      if (done) return false;
+      if (this.#end + chunk.length > this.#buffer.length) this.#makeRoom(chunk.length);
+      this.#end += chunk.copy(this.#buffer, this.#end);
     }
-    this.#held = Buffer.concat(parts);
-    return length >= count;
+    return true;
   }
 
   async take(count: number): Promise<Buffer> {
     if (count > MAX_OBJECT_BYTES) throw new SyntaxError('the stream names a length that no object has');
     if (!(await this.fill(count))) throw new Error('the stream ended in the middle of an object');
-    const taken = this.#held.subarray(0, count);
-    this.#held = this.#held.subarray(count);
+    this.#start += count;
     this.taken += count;
-    return taken;
+    return this.#buffer.subarray(this.#start - count, this.#start);
   }
 
   /** Of the next field. Every field of an envelope or a list has a length. */
   async header(): Promise<{ readonly field: number; readonly length: number }> {
     await this.fill(MAX_HEADER_BYTES);
-    const reader = new PbfReader(this.#held);
+    const reader = new PbfReader(this.#buffer.subarray(this.#start, this.#end));
     const [field, length] = [reader.nextField(), reader.readVarint()];
     await this.take(reader.pos);
     return { field, length };
+  }
+
+  #makeRoom(more: number): void {
+    const held = this.#buffer.subarray(this.#start, this.#end);
+    if (held.length + more > this.#buffer.length) this.#buffer = Buffer.alloc(2 * (held.length + more));
+    [this.#start, this.#end] = [0, held.copy(this.#buffer)];
   }
 }
