@@ -3,7 +3,7 @@
 import { ApiError, type Status } from './errors.ts';
 import { parseJson, splitLines, splitList } from './json.ts';
 import { apiVersionOf, type KubeObject, type Resource } from './objects.ts';
-import { outlineOf } from './outlines.ts';
+import { type Outline, outlineOf } from './outlines.ts';
 import { isProtobuf, type ListMeta, readStatus, splitProtobufList, splitProtobufWatch } from './protobuf-stream.ts';
 
 export interface WatchEvent {
@@ -26,8 +26,7 @@ export async function* listItems(
   resource: Resource,
   body: AsyncGenerator<Buffer>,
 ): AsyncGenerator<KubeObject, ListMeta> {
-  const [start, chunks] = await peek(body);
-  const outline = isProtobuf(start) && outlineOf(resource);
+  const { outline, chunks } = await formOf(resource, body);
   try {
     if (outline) return yield* mapped(splitProtobufList(chunks), (encoded) => typed(resource, outline(encoded)));
     const rest = yield* mapped(splitList(chunks), (text) => typed(resource, parseJson<KubeObject>(text)));
@@ -39,8 +38,7 @@ export async function* listItems(
 
 /** An ERROR event is thrown like the HTTP status it carries. */
 export async function* watchEvents(resource: Resource, body: AsyncGenerator<Buffer>): AsyncGenerator<WatchEvent> {
-  const [start, chunks] = await peek(body);
-  const outline = isProtobuf(start) && outlineOf(resource);
+  const { outline, chunks } = await formOf(resource, body);
   const frames = outline
     ? mapped(splitProtobufWatch(chunks), ({ type, encoded }) =>
         checkedFrame(() => ({ type, object: type === 'ERROR' ? readStatus(encoded) : outline(encoded) }) as Frame),
@@ -68,14 +66,19 @@ function checkedFrame(parse: () => Frame): Frame {
   throw new SyntaxError('a watch sent a line that is no event');
 }
 
-/** The first chunk, and then the whole body from its start. */
-async function peek(body: AsyncGenerator<Buffer>): Promise<[start: Buffer, chunks: AsyncIterable<Buffer>]> {
+/** The whole body, and its outline if it is protobuf. No other kind is ever asked for in that form. */
+async function formOf(
+  resource: Resource,
+  body: AsyncGenerator<Buffer>,
+): Promise<{ readonly outline?: Outline | undefined; readonly chunks: AsyncIterable<Buffer> }> {
+  const outline = outlineOf(resource);
+  if (!outline) return { chunks: body };
   const start: Buffer = (await body.next()).value ?? Buffer.alloc(0);
   async function* chunks(): AsyncGenerator<Buffer> {
     yield start;
     yield* body;
   }
-  return [start, chunks()];
+  return { outline: isProtobuf(start) ? outline : undefined, chunks: chunks() };
 }
 
 async function* mapped<T, U, End>(items: AsyncGenerator<T, End>, map: (item: T) => U): AsyncGenerator<U, End> {
